@@ -1,0 +1,210 @@
+#include "measure/layout_timer.h"
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "backend/decoder.h"
+#include "measure/benchmark.h"
+#include "measure/loop_routine.h"
+#include "measure/memory_map.h"
+
+namespace portent {
+namespace {
+
+using namespace memory_map;
+
+constexpr int kFewestTrips = 6;
+constexpr int kMostTrips = 1000;
+constexpr size_t kInstructionsInLongRun = 16'000;
+constexpr size_t kPagesOnTouch = 512;
+constexpr Effort kLoopEffort = {.samples = 20, .patience = 20, .time_limit = 1};
+
+// Addresses decide which accesses alias or share a cache way, and that only ever costs time. So
+// layouts are tried until the two fastest agree.
+constexpr size_t kMostLayoutsTimed = 5;
+constexpr int kMostLayoutsTried = 24;
+constexpr double kLayoutAgreement = 0.015;
+
+// Takes one loop with one layout from its first trial run to its timing. Throws CodeFault.
+class LayoutRun {
+ public:
+  LayoutRun(Stopwatch& stopwatch, const LoopBody& body, const LoopLayout& layout)
+      : stopwatch_(stopwatch),
+        sandbox_(stopwatch.sandbox()),
+        plan_{
+            .body = &body, .layout = layout, .inverted = std::vector<bool>(body.branches.size())} {}
+
+  TimedLayout time() {
+    plan_.control = find_trip_control(*plan_.body, plan_.layout);
+    if (plan_.control && !own_exit_test_works()) plan_.control.reset();
+    if (!plan_.control) choose_trips();
+    steer_branches();
+
+    const int jitter = std::clamp(trips_ / 4, 2, 16);
+    const uint64_t longer = trips_ - jitter + 1;
+    const uint64_t shorter = std::max<uint64_t>(longer / 3, 1);
+    MachineCode code(kRoutines);
+    const uint64_t routine = add_timed_loop(code, plan_);
+    const Workload workload = {
+        .shorter = {routine, shorter},
+        .longer = {routine, longer},
+        .iterations = static_cast<double>((longer - shorter) * plan_.body->copies),
+        .jitter = jitter,
+        .prepare = add_page_restorer(code, sandbox_.written_pages()),
+        .register_bits = widest_register_bits(plan_.body->code)};
+    sandbox_.load(code);
+    return {stopwatch_.time(workload, kLoopEffort), plan_.control.has_value(), fits_in_cache_};
+  }
+
+ private:
+  bool own_exit_test_works() {
+    try {
+      choose_trips();
+      const int64_t extra = run_trial(trips_) - trips_;
+      return std::abs(extra) <= 1 && run_trial(2) - 2 == extra;
+    } catch (const CodeFault& fault) {
+      if (fault.stop().signal != SIGSEGV || fault.stop().code != SEGV_MAPERR) throw;
+      return false;
+    }
+  }
+
+  void choose_trips() {
+    const int most = std::clamp(static_cast<int>(kInstructionsInLongRun / plan_.body->code.size()),
+                                2 * kFewestTrips, kMostTrips);
+    Footprint footprint = find_footprint(*plan_.body, plan_.layout, plan_.control, most);
+    fits_in_cache_ = footprint.trips >= kFewestTrips;
+    trips_ = std::max(footprint.trips, kFewestTrips);
+    // Where the trip count moves an index, it moves the data too.
+    if (trips_ < most) footprint = find_footprint(*plan_.body, plan_.layout, plan_.control, trips_);
+    plan_.variables = footprint.variables;
+
+    uint8_t* pattern = sandbox_.memory(kPagePattern, kPageBytes).data();
+    for (uint64_t offset = 0; offset < kPageBytes; offset += sizeof(uint64_t)) {
+      const uint64_t word = plan_.layout.word_at(offset);
+      std::memcpy(pattern + offset, &word, sizeof word);
+    }
+    sandbox_.map_on_touch(kPagesOnTouch);
+    // A prefetch or a masked access never faults, but is slow without its page.
+    for (const uint64_t page : footprint.pages) sandbox_.touch(page);
+
+    MachineCode code(kRoutines);
+    trial_ = add_trial_loop(code, plan_);
+    sandbox_.load(code);
+    if (!footprint.complete) limit_trips_by_pages();
+  }
+
+  // Data that could not be followed on paper shows in the pages that it touches.
+  void limit_trips_by_pages() {
+    constexpr size_t kMostPages = 64;
+    // After this many trips, tables have been seen and new pages belong to streams.
+    constexpr int kSettledTrips = 48;
+    constexpr size_t kMostStreamedPages = 3;
+    size_t allowed = kMostPages;
+    int fitting = kFewestTrips;
+    for (int trips = kFewestTrips; fitting < trips_; trips = std::min(2 * trips, trips_)) {
+      run_trial(trips);
+      const size_t pages = sandbox_.touched_pages().size();
+      if (pages > allowed) {
+        fits_in_cache_ &= trips > kFewestTrips;
+        break;
+      }
+      if (trips == kSettledTrips) allowed = std::min(allowed, pages + kMostStreamedPages);
+      fitting = trips;
+    }
+    trips_ = fitting;
+  }
+
+  // Returns the trips that it began.
+  int64_t run_trial(int trips) {
+    const int64_t budget = trips + 3;
+    int64_t left = budget;
+    const std::span<uint8_t> counter = sandbox_.memory(kTripsLeft, sizeof left);
+    std::memcpy(counter.data(), &left, sizeof left);
+    Step step = {trial_, static_cast<uint64_t>(trips)};
+    sandbox_.run({&step, 1}, kLoopEffort.time_limit);
+    std::memcpy(&left, counter.data(), sizeof left);
+    return budget - std::clamp<int64_t>(left, 0, budget);
+  }
+
+  void steer_branches() {
+    run_trial(trips_);
+    const std::vector<LoopBody::Branch>& branches = plan_.body->branches;
+    const std::span<const uint8_t> taken = sandbox_.memory(kBranchOutcomes, branches.size());
+    for (size_t index = 0; index < branches.size(); ++index) {
+      plan_.inverted[index] =
+          branches[index].condition && (taken[index] != 0) != branches[index].taken_on_path;
+    }
+  }
+
+  Stopwatch& stopwatch_;
+  Sandbox& sandbox_;
+  LoopPlan plan_;
+  uint64_t trial_ = 0;
+  int trips_ = 0;
+  bool fits_in_cache_ = true;
+};
+
+// After a fault on a misaligned vector, moves its base register. Returns false for any other fault.
+bool realign(LoopLayout& layout, const Stop& stop, Sandbox& sandbox) {
+  constexpr size_t kLongestInstruction = 15;
+  if (stop.code != SI_KERNEL || stop.program_counter - kCode >= kCodeBytes) return false;
+  const auto culprit =
+      decode(Isa::X86, sandbox.memory(stop.program_counter, kLongestInstruction), 0);
+  if (!culprit || !culprit->memory) return false;
+  const MemoryAccess& memory = *culprit->memory;
+  if (!memory.base || memory.scattered || memory.bytes < 16) return false;
+  const uint64_t index = memory.index ? stop.registers[memory.index.number()] : 0;
+  const uint64_t excess =
+      (stop.registers[memory.base.number()] + index * memory.scale + memory.displacement) %
+      memory.bytes;
+  layout.registers[memory.base.number()] -= excess;
+  return excess != 0;
+}
+
+TimedLayout time_layout(Stopwatch& stopwatch, const LoopBody& body, LoopLayout layout) {
+  constexpr int kMostRealignments = 8;
+  for (int realignments = 0;; ++realignments) {
+    try {
+      return LayoutRun(stopwatch, body, layout).time();
+    } catch (const CodeFault& fault) {
+      if (realignments == kMostRealignments ||
+          !realign(layout, fault.stop(), stopwatch.sandbox())) {
+        throw;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool two_fastest_agree(const std::vector<TimedLayout>& timed) {
+  return timed.size() >= 2 && timed[1].cycles() <= timed[0].cycles() * (1 + kLayoutAgreement);
+}
+
+std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body,
+                                      LayoutRecipe recipe) {
+  std::vector<TimedLayout> timed;
+  std::string first_fault;
+  for (int tries = 0; tries < kMostLayoutsTried; ++tries, ++recipe.seed) {
+    try {
+      timed.push_back(time_layout(stopwatch, body, choose_layout(body.code, recipe)));
+    } catch (const CodeFault& fault) {
+      if (first_fault.empty()) first_fault = fault.what();
+      const int signal = fault.stop().signal;
+      if (signal != SIGSEGV && signal != SIGBUS && signal != SIGFPE) break;
+      if (timed.empty()) recipe.small_numbers = !recipe.small_numbers;
+      if (signal == SIGFPE) recipe.divisors = !recipe.divisors;
+      continue;
+    }
+    const bool quiet = timed.back().readings.quiet;
+    std::ranges::sort(timed, {}, [](const TimedLayout& layout) {
+      return std::pair(!layout.readings.quiet, layout.cycles());
+    });
+    if (!quiet || timed.size() == kMostLayoutsTimed || two_fastest_agree(timed)) break;
+  }
+  if (timed.empty()) fail("{}", first_fault);
+  return timed;
+}
+
+}  // namespace portent

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "measure/loop_body.h"
+#include "measure/loop_layout.h"
+#include "measure/stopwatch.h"
+
+namespace portent {
+
+struct TimedLayout {
+  Readings readings;
+  bool own_exit_test = false;
+  bool fits_in_cache = true;
+
+  double cycles() const { return readings.figures.front().value; }
+};
+
+// Times a loop with its data laid out in several ways, and gives the best first. Throws the first
+// fault if no layout runs.
+std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body,
+                                      LayoutRecipe recipe);
+
+bool two_fastest_agree(const std::vector<TimedLayout>& timed);
+
+}  // namespace portent
