@@ -48,6 +48,16 @@ void add_x87_copy(Copies& copies, const Subject& subject, int number, int count)
   const int change = +subject.form().register_stack_change;
   const int depth = 2 + number % 5;
   Recipe& part = copies.parts.emplace_back();
+  if (subject.form().mnemonic == "fincstp" || subject.form().mnemonic == "fdecstp") {
+    part.add(subject.instruction());
+    return;
+  }
+  // Roots of roots soon come to 1, which is a fast value.
+  if (subject.form().operation == Operation::SquareRoot) {
+    part.add("fld st(1)").add(subject.instruction()).add("fstp st(0)");
+    copies.helpers = 2;
+    return;
+  }
   if (change == 0 && updates_x87_register(subject, 1)) {
     part.add(deeper(subject.instruction(), depth));
     return;

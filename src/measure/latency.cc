@@ -93,12 +93,13 @@ void LatencyMeter::Bridge::append(const Bridge& next) {
   basis = std::max(basis, next.basis);
 }
 
-double LatencyMeter::chain_cycles(const std::string& statements) {
+double LatencyMeter::chain_cycles(const std::string& statements,
+                                  const std::vector<std::string>& init) {
   if (const auto known = known_chains_.find(statements); known != known_chains_.end()) {
     return known->second;
   }
   const double cycles =
-      laboratory_.run("The way back, on its own", Recipe().add(statements), {}).value;
+      laboratory_.run("The way back, on its own", Recipe().add(statements), init).value;
   if (laboratory_.quiet()) known_chains_[statements] = cycles;
   return cycles;
 }
@@ -181,7 +182,12 @@ std::optional<LatencyMeter::Bridge> LatencyMeter::bridge(const Subject& subject,
   }
   if (is_x87_operand(output) || is_x87_operand(input)) {
     const bool chains = output.reg == input.reg && subject.form().register_stack_change == 0;
-    return chains ? std::optional(Bridge()) : std::nullopt;
+    if (!chains) return std::nullopt;
+    if (subject.form().operation != Operation::SquareRoot || values == Values::Fast)
+      return Bridge();
+    // Roots of roots soon come to 1, which is a fast value.
+    const std::string raise = "fadd st(0), st(1)";
+    return Bridge{{raise}, chain_cycles(raise, subject.init(values, 1))};
   }
   if (subject.is_divider() && input.kind != Kind::Address) {
     return pinning_bridge(subject, output, input, values);

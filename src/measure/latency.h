@@ -63,7 +63,7 @@ class LatencyMeter {
   std::optional<Bridge> from_general(const Subject& subject, Register general,
                                      const Operand& input);
   Bridge crossing(const Subject& subject, Register other, Register general, bool to_general);
-  double chain_cycles(const std::string& statements);
+  double chain_cycles(const std::string& statements, const std::vector<std::string>& init = {});
 
   Laboratory& laboratory_;
   const Core* core_;

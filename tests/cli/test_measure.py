@@ -181,6 +181,12 @@ def test_x87_operands_stay_clear_of_overflow(portent):
     assert all(one["measured"]["latency"] < 60 for one in report["instructions"])
 
 
+def test_a_chain_of_x87_square_roots_keeps_its_slow_value(portent):
+    # InstLatX64 has 21 to 23 cycles from Haswell to Zen 5, but on Intel only 10 to 14 for 1.0.
+    report = portent.json("instr", "fsqrt", "--cpu", "skylake", "--measure")
+    assert report["instructions"][0]["measured"]["latency_slow"] > 16
+
+
 def test_a_run_too_short_to_time_says_so(portent):
     notes = portent.json("measure", "--asm", "imul rax, rax", "--unroll", "1")["notes"]
     assert any("too few cycles" in note for note in notes)
