@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/file_writer.h"
 #include "cli/analysis_flags.h"
 #include "cli/command.h"
 #include "cli/decimal_flag.h"
+#include "cli/file_arguments.h"
 #include "cli/output.h"
 #include "cli/progress_bar.h"
 #include "profile/recording.h"
@@ -40,6 +42,7 @@ class ReportCommand : public Command {
     options_.hot_loops = std::max(loops_.value_or(options_.hot_loops), least_loops);
     if (output_.html()) options_.analysis.run.timeline_iterations = kHtmlTimelineIterations;
     const Profile profile = read_directory();
+    refuse_overwriting_binaries(profile);
     if (!output_.to_terminal() || output_.json()) {
       for (const std::string& warning : profile.warnings) print_warning(warning);
     }
@@ -53,6 +56,16 @@ class ReportCommand : public Command {
   Profile read_directory() const {
     ProgressBar progress("Reading the profile");
     return read_profile(directory_, options_, progress.callback());
+  }
+
+  // These are inputs too, though only the recording names them.
+  void refuse_overwriting_binaries(const Profile& profile) const {
+    if (names_standard_output(output_.path())) return;
+    for (const ProfiledModule& module : profile.modules) {
+      const std::string& path = module.program ? module.program->name : module.path;
+      if (would_overwrite(output_.path(), path))
+        fail_usage("-o {} is the same file as the profiled {}", output_.path(), path);
+    }
   }
 
   std::string directory_{kDefaultRecordingFolder};

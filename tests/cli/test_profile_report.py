@@ -217,3 +217,10 @@ def test_a_rare_path_can_rule_out_vectors(report_on):
     loop = loops(report)["guarded:1"]
     assert loop["hot_path_cycles"] < loop["cycles"]
     assert loop["what_if"]["fully_vectorized"] is None
+
+
+def test_the_report_does_not_replace_the_profiled_program(portent, tmp_path):
+    app = link_app(tmp_path) / "app"
+    before = app.read_bytes()
+    done = portent.run("report", VERSION_1, "--binaries", tmp_path, "-o", app, status=2)
+    assert "profiled" in done.stderr and app.read_bytes() == before
