@@ -27,7 +27,7 @@ constexpr uint64_t kZeroVector = kCleanVectorState + 160;
 constexpr uint64_t kFilter = kCode + 0xc00;
 // The stopwatch's own routines, and then those under test.
 constexpr uint64_t kGauges = kCode + kPageBytes;
-constexpr uint64_t kRoutines = kGauges + kPageBytes;
+constexpr uint64_t kRoutines = kGauges + 2 * kPageBytes;
 
 // The harness's variables, on one cache line, and then the script.
 constexpr uint64_t kControl = 0x7800'0000;
@@ -40,6 +40,9 @@ constexpr uint64_t kSavedFirst = kCursor + 32;
 constexpr uint64_t kSavedSecond = kCursor + 40;
 constexpr uint64_t kSavedThird = kCursor + 48;
 constexpr uint64_t kDriverStackTop = kCursor + 64;
+constexpr uint64_t kSavedVector = kDriverStackTop;
+// Two lines that the dense gauge reads and writes.
+constexpr uint64_t kGaugeData = kSavedVector + kLineBytes;
 // A byte for each branch that a trial run watches.
 constexpr uint64_t kBranchOutcomes = kControl;
 constexpr uint64_t kWatchedBranches = 2048;

@@ -16,6 +16,8 @@ constexpr double kLeastShareOfWidth = 0.92;
 // Vector logic takes one cycle, or two on Zen 5. While an Intel core waits for the voltage that 256
 // or 512 bits need, which can last for milliseconds, it takes 4.5 and scalar code shows nothing.
 constexpr double kThrottledVectorCycles = 3;
+// The dense gauge must lose a sixth before ordinary loops lose anything.
+constexpr double kLeastShareOfDenseRate = 0.9;
 constexpr size_t kSamplesThatMustAgree = 3;
 // In batches of samples.
 constexpr int kSightingsThatProve = 50;
@@ -31,12 +33,8 @@ std::vector<const Sample*> least_disturbed(std::span<const Sample> samples, size
   return best;
 }
 
-// The highest probe rate that several of the samples agree on, or 0.
-double agreed_rate(std::span<const Sample> samples) {
-  std::vector<double> rates;
-  for (const Sample& sample : samples) {
-    if (sample.has_steady_clock()) rates.push_back(sample.probe_rate());
-  }
+// The highest that several of the rates agree on, or 0.
+double agreed_rate(std::vector<double> rates) {
   std::ranges::sort(rates, std::greater());
   for (size_t last = kSamplesThatMustAgree - 1; last < rates.size(); ++last) {
     if (rates[last] > rates[last + 1 - kSamplesThatMustAgree] * (1 - kProbeTolerance / 2))
@@ -86,12 +84,26 @@ double Sample::probe_rate() const {
   return ticks_per_cycle() / std::max(before.probe_ticks, after.probe_ticks);
 }
 
+double Sample::dense_rate() const {
+  const double ticks = std::max(before.dense_ticks, after.dense_ticks);
+  return ticks > 0 ? ticks_per_cycle() / ticks : 0;
+}
+
 bool Sample::was_throttled() const {
   return after.vector_ticks > kThrottledVectorCycles * ticks_per_cycle();
 }
 
 void QuietJudge::observe(std::span<const Sample> samples) {
-  const double rate = agreed_rate(samples);
+  std::vector<double> probe_rates;
+  std::vector<double> dense_rates;
+  for (const Sample& sample : samples) {
+    if (sample.has_steady_clock()) probe_rates.push_back(sample.probe_rate());
+    if (had_core_to_itself(sample)) dense_rates.push_back(sample.dense_rate());
+  }
+  // More than a group a cycle comes from a change of frequency between the gauges.
+  full_dense_rate_ = std::clamp(agreed_rate(std::move(dense_rates)), full_dense_rate_, 1.0);
+
+  const double rate = agreed_rate(std::move(probe_rates));
   if (rate > full_rate_ * (1 + kProbeTolerance)) {
     if (sightings_ >= kSightingsThatProve) proven_rate_ = full_rate_;
     sightings_ = 0;
@@ -113,6 +125,15 @@ bool QuietJudge::has_seen_full_width() const {
 }
 
 bool QuietJudge::is_quiet(const Sample& sample) const {
+  return had_core_to_itself(sample) && !was_power_capped(sample);
+}
+
+bool QuietJudge::was_power_capped(const Sample& sample) const {
+  return had_core_to_itself(sample) &&
+         sample.dense_rate() < full_dense_rate_ * kLeastShareOfDenseRate;
+}
+
+bool QuietJudge::had_core_to_itself(const Sample& sample) const {
   // A core dispatches a whole number of slots. A rate a little above one comes from a change of
   // frequency between the gauges, and as a standard it would fail every later sample.
   const double whole = std::floor(full_rate_);

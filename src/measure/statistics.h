@@ -24,6 +24,8 @@ struct Gauge {
   double probe_ticks = 0;
   // What a link took in a chain of vector logic as wide as the code under test, or 0.
   double vector_ticks = 0;
+  // What a group of PowerCap's dense code took, or 0.
+  double dense_ticks = 0;
 };
 
 // One reading of each quantity under test, between two gauges.
@@ -37,6 +39,8 @@ struct Sample {
   bool has_steady_clock() const;
   // Slots per cycle in the slower of the two probes.
   double probe_rate() const;
+  // Groups per cycle in the slower of the two dense gauges, or 0 without them.
+  double dense_rate() const;
   // Whether the core was still holding back wide vector instructions when the sample ended.
   bool was_throttled() const;
 };
@@ -53,10 +57,17 @@ class QuietJudge {
   // The highest probe rate that several samples have agreed on, or 0.
   double full_rate() const { return full_rate_; }
   bool has_seen_full_width() const;
+  // The same for the dense gauge.
+  double full_dense_rate() const { return full_dense_rate_; }
+  // Whether the sample would be quiet but for a cap on the core's power.
+  bool was_power_capped(const Sample& sample) const;
 
  private:
+  bool had_core_to_itself(const Sample& sample) const;
+
   std::optional<double> expected_width_;
   double full_rate_ = 0;
+  double full_dense_rate_ = 0;
   // A new best rate that is not seen again gives way to the last one that was seen often.
   double proven_rate_ = 0;
   int sightings_ = 0;

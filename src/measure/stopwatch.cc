@@ -25,7 +25,7 @@ constexpr int kAdditionChainTrips = 60;
 constexpr int kVectorChainTrips = 12;
 // The upper lanes go back to sleep some 670 us after their last use, as they may within a long run.
 constexpr double kTicksThatVectorsStayAwake = 5e5;
-constexpr size_t kStepsInGauge = 5;
+constexpr size_t kStepsInGauge = 6;
 
 // Far above the steps of the time-stamp counter (10 ns on Zen), far below a timer interrupt's
 // period.
@@ -71,7 +71,8 @@ Gauge read_gauge(const Step* steps) {
   return {.ticks_per_cycle = cycle_from_chains(ticks_of(2) / kChainCycles,
                                                ticks_of(4) / (kChainLength * kAdditionChainTrips)),
           .probe_ticks = ticks_of(3) / (kProbeSlots * kProbeTrips),
-          .vector_ticks = ticks_of(0) / (kChainLength * kVectorChainTrips)};
+          .vector_ticks = ticks_of(0) / (kChainLength * kVectorChainTrips),
+          .dense_ticks = steps[5].argument > 0 ? PowerCap::ticks_per_group(ticks_of(5)) : 0};
 }
 
 Step with_jitter(Step step, uint64_t jitter) {
@@ -108,6 +109,7 @@ Stopwatch::Stopwatch()
                                    kVectorChainTrips);
   zmm_routine_ = add_gauge_routine(gauges, assemble_intel("vpord zmm0, zmm0, zmm0"), kChainLength,
                                    kVectorChainTrips);
+  if (PowerCap::may_apply()) power_cap_.emplace(gauges);
   sandbox_.load(gauges);
 }
 
@@ -121,7 +123,8 @@ void Stopwatch::add_gauge(std::vector<Step>& script, const Pace& pace) const {
                                {empty_routine_},
                                {clock_routine_},
                                {probe_routines_.front()},
-                               {addition_routine_}});
+                               {addition_routine_},
+                               power_cap_ ? power_cap_->gauge() : Step{empty_routine_}});
 }
 
 Stopwatch::Pace Stopwatch::find_pace(const Workload& workload, const Effort& effort,
@@ -206,17 +209,22 @@ std::optional<Readings> Stopwatch::collect(const Effort& effort, const TakeSampl
   std::vector<Sample> samples;
   size_t quiet = 0;
   while (quiet < effort.samples && (samples.empty() || seconds_since(start) < patience)) {
+    if (power_cap_)
+      power_cap_->lift_if(is_power_capped_ || judge_.full_dense_rate() == 0, sandbox_);
     const std::vector<Sample> batch = take();
     if (batch.empty()) return std::nullopt;
-    const double old_rate = judge_.full_rate();
+    const std::pair old_rates(judge_.full_rate(), judge_.full_dense_rate());
     judge_.observe(batch);
     samples.insert(samples.end(), batch.begin(), batch.end());
 
     const auto is_quiet = [&](const Sample& sample) { return judge_.is_quiet(sample); };
     const size_t gained = std::ranges::count_if(batch, is_quiet);
-    quiet =
-        judge_.full_rate() == old_rate ? quiet + gained : std::ranges::count_if(samples, is_quiet);
-    if (gained == 0) {
+    const bool rates_stand = old_rates == std::pair(judge_.full_rate(), judge_.full_dense_rate());
+    quiet = rates_stand ? quiet + gained : std::ranges::count_if(samples, is_quiet);
+    const size_t capped = std::ranges::count_if(
+        batch, [&](const Sample& sample) { return judge_.was_power_capped(sample); });
+    is_power_capped_ = capped > gained;
+    if (gained + capped == 0) {
       // Another processor may have an idle sibling, and so may this one once it has slept.
       sandbox_.process().move_to_next_processor();
       if (!judge_.has_seen_full_width())

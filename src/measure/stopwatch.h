@@ -9,6 +9,7 @@
 
 #include "isa/instruction.h"
 #include "measure/counters.h"
+#include "measure/power_cap.h"
 #include "measure/random.h"
 #include "measure/sandbox.h"
 #include "measure/statistics.h"
@@ -99,6 +100,9 @@ class Stopwatch {
   uint64_t ymm_routine_ = 0;
   uint64_t zmm_routine_ = 0;
   uint64_t empty_routine_ = 0;
+  std::optional<PowerCap> power_cap_;
+  // Whether it spoilt most of the last batch of samples.
+  bool is_power_capped_ = false;
   Random random_{0};
   // Measurements in a row for which the machine never went quiet.
   int disturbed_streak_ = 0;

@@ -93,6 +93,37 @@ TEST(Statistics, SamplesWithThrottledVectorsAreDropped) {
   EXPECT_DOUBLE_EQ(readings.figures[0].value, 1);
 }
 
+Sample sample_with_dense_gauge(double value, double probe_rate, double dense_ticks) {
+  Sample sample = sample_at(value, probe_rate);
+  sample.before.dense_ticks = sample.after.dense_ticks = dense_ticks;
+  return sample;
+}
+
+TEST(Statistics, SamplesUnderAPowerCapAreDroppedThoughTheProbeRunsAtFullWidth) {
+  // On an EPYC Milan, a one-cycle loop took 1.85 while the dense gauge took 2.32.
+  std::vector<Sample> samples(50, sample_with_dense_gauge(1.85, 6, 2.32));
+  samples.insert(samples.end(), 6, sample_with_dense_gauge(1, 6, 1));
+  const Readings readings = judge_samples(samples, 6);
+  EXPECT_EQ(readings.kept, 6);
+  EXPECT_DOUBLE_EQ(readings.figures[0].value, 1);
+}
+
+TEST(Statistics, ABusySiblingIsNeitherAPowerCapNorAStandardForOne) {
+  QuietJudge judge(6);
+  const Sample shared = sample_with_dense_gauge(2, 3, 2);
+  judge.observe(std::vector(5, shared));
+  EXPECT_EQ(judge.full_dense_rate(), 0);
+  judge.observe(std::vector(5, sample_with_dense_gauge(1, 6, 1)));
+  EXPECT_FALSE(judge.was_power_capped(shared));
+  EXPECT_TRUE(judge.was_power_capped(sample_with_dense_gauge(2, 6, 2)));
+}
+
+TEST(Statistics, ADenseGaugeThatLooksTooFastDoesNotFailLaterSamples) {
+  QuietJudge judge(6);
+  judge.observe(std::vector(5, sample_with_dense_gauge(1, 6, 0.8)));
+  EXPECT_TRUE(judge.is_quiet(sample_with_dense_gauge(1, 6, 1)));
+}
+
 TEST(Statistics, ScatteredOrNegativeCyclesAreNotSteady) {
   EXPECT_TRUE(is_steady(3, 0.1));
   EXPECT_TRUE(is_steady(0, 0.01));
