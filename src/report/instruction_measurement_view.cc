@@ -100,7 +100,7 @@ std::string listed_statements(std::string_view heading, const std::vector<std::s
 }
 
 std::string experiment_text(const Experiment& experiment, const TextStyle& style) {
-  const std::string results = measurement_text(experiment.measurement, std::nullopt, {});
+  const std::string results = readings_text(experiment.measurement, "", {});
   std::string text = "\n" + style.paint(Tone::Strong, experiment.title) + "\n" +
                      listed_statements("Code", experiment.code) +
                      listed_statements("Init", experiment.init) + "  Results:\n";

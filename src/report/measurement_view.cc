@@ -22,7 +22,8 @@ std::string describe_measured_setup(const Measurement& measurement) {
 
 std::string disturbance_warning() {
   return "too few samples were undisturbed: the machine never went quiet (another hardware thread "
-         "shares the core, or its frequency keeps changing), so the figure may be too high";
+         "shares the core, or its frequency or power limit keeps changing), so the figure may be "
+         "too high";
 }
 
 std::vector<std::string> measurement_notes(const Measurement& measurement) {
@@ -51,9 +52,8 @@ std::vector<std::string> measurement_notes(const Measurement& measurement) {
   return notes;
 }
 
-std::string measurement_text(const Measurement& measurement,
-                             const std::optional<ExpectedCycles>& expected,
-                             const TextStyle& style) {
+std::string readings_text(const Measurement& measurement, const std::string& prediction,
+                          const TextStyle& style) {
   const Readings& cycles = measurement.cycles;
   TextTable table({{.gap = 0}, {}});
   table.add_row(
@@ -62,12 +62,7 @@ std::string measurement_text(const Measurement& measurement,
                     format_cycles(measurement.figure().value), measurement.figure().spread,
                     cycles.quiet ? "" : " (DISTURBED: do not rely on it)"),
         cycles.quiet ? Tone::Strong : Tone::Bad}});
-  if (expected) {
-    table.add_row({"Predicted", fmt::format("{} on {}, assuming L1 hits and predicted branches",
-                                            format_cycles(expected->cycles), expected->cpu)});
-  } else {
-    table.add_row({"Predicted", "nothing: the code branches, or this core is not known"});
-  }
+  if (!prediction.empty()) table.add_row({"Predicted", prediction});
   table.add_row(
       {"Clock", measurement.clock == Clock::Counter
                     ? "the core's cycle counter"
@@ -86,6 +81,16 @@ std::string measurement_text(const Measurement& measurement,
     text += wrap(note + ".", "Note: ");
   }
   return text;
+}
+
+std::string measurement_text(const Measurement& measurement,
+                             const std::optional<ExpectedCycles>& expected,
+                             const TextStyle& style) {
+  return readings_text(measurement,
+                       expected ? fmt::format("{} on {}, assuming L1 hits and predicted branches",
+                                              format_cycles(expected->cycles), expected->cpu)
+                                : "nothing: the code branches, or this core is not known",
+                       style);
 }
 
 Json measurement_json(const Measurement& measurement,

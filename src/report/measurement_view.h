@@ -10,6 +10,9 @@
 
 namespace portent {
 
+// An empty `prediction` has no row.
+std::string readings_text(const Measurement& measurement, const std::string& prediction,
+                          const TextStyle& style);
 std::string measurement_text(const Measurement& measurement,
                              const std::optional<ExpectedCycles>& expected, const TextStyle& style);
 Json measurement_json(const Measurement& measurement,
