@@ -44,6 +44,11 @@ class X86Rewriter {
             reg.high_byte};
   }
 
+  int32_t displacement() const {
+    return memory_ < 0 ? 0
+                       : static_cast<int32_t>(inst_.getOperand(memory_ + Displacement).getImm());
+  }
+
   bool rename(int position, Register reg) {
     const X86Register old = register_at(position);
     if (!set_register(position, reg, old.bits, old.high_byte)) return false;
@@ -128,6 +133,10 @@ std::vector<NamedRegister> x86_named_registers(const Instruction& instruction) {
   std::vector<NamedRegister> named;
   for (const int position : rewriter.named_operands()) named.push_back(rewriter.describe(position));
   return named;
+}
+
+int32_t x86_displacement(const Instruction& instruction) {
+  return X86Rewriter(instruction).displacement();
 }
 
 std::optional<Instruction> x86_rewrite(const Instruction& instruction,

@@ -21,6 +21,9 @@ struct NamedRegister {
 
 std::vector<NamedRegister> x86_named_registers(const Instruction& instruction);
 
+// Of the memory operand, or of lea's address; 0 without one.
+int32_t x86_displacement(const Instruction& instruction);
+
 // `index` is used only where the instruction has a scalar index.
 struct NewAddress {
   Register base;

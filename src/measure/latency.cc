@@ -46,6 +46,13 @@ std::vector<std::string> clamp(const Subject& subject, const Operand& input, Reg
           fmt::format("{} {}, {}", mnemonic, name, result)};
 }
 
+// Logic on the subject's side of the vector units. Unlike a move, no renamer eliminates it.
+std::string merge_into(const Subject& subject, Register to, Register from) {
+  const char* mnemonic = subject.form().floating_point ? "orps" : "por";
+  return fmt::format(fmt::runtime(subject.uses_vex() ? "v{0} {1}, {1}, {2}" : "{0} {1}, {2}"),
+                     mnemonic, x86_name(to, 128), x86_name(from, 128));
+}
+
 // A plain load or store between a register and the subject's memory operand.
 std::optional<std::string> plain_move(const Subject& subject, const Operand& reg, int memory_bits,
                                       bool load) {
@@ -193,6 +200,10 @@ std::optional<LatencyMeter::Bridge> LatencyMeter::bridge(const Subject& subject,
     return pinning_bridge(subject, output, input, values);
   }
   if (output.reg == input.reg) return Bridge();
+  if (input.is_register(RegisterFile::Vector) && output.is_register(RegisterFile::Vector)) {
+    return Bridge{{merge_into(subject, input.reg, output.reg)},
+                  chain_cycles(merge_into(subject, kVectorTemporary, kVectorConstant))};
+  }
   if (input.is_register(RegisterFile::General)) return to_general(subject, output, input.reg);
   if (output.is_register(RegisterFile::General)) return from_general(subject, output.reg, input);
 

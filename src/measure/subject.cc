@@ -105,9 +105,7 @@ void Subject::choose_registers(const Instruction& original) {
   for (const Write& write : original.writes) {
     if (write.implicit) taken_.push_back(write.reg);
   }
-  if (original.form->operation == Operation::Address && original.linear) {
-    displacement_ = static_cast<int32_t>(original.linear->constant);
-  }
+  if (original.form->operation == Operation::Address) displacement_ = x86_displacement(original);
   named_ = x86_named_registers(original);
   const std::vector<Register> old = registers_of(named_);
   const bool is_idiom = original.has(Trait::SameSources) || original.has(Trait::SelfMove);

@@ -141,6 +141,11 @@ def test_instr_times_each_input_against_each_output(portent):
     assert all(one["code"] and one["results"] for one in result["experiments"])
 
 
+def test_experiments_do_not_claim_that_their_code_branches(portent):
+    text = portent.run("instr", "imul eax", "--cpu", "skylake", "--measure", "--verbose").stdout
+    assert "Results:" in text and "the code branches" not in text
+
+
 def test_a_divider_s_latency_is_that_of_its_own_chain(portent):
     result = portent.json("instr", "divps xmm0, xmm1", "--cpu", "skylake", "--measure")
     ones = "mov eax, 0x3f800000; movd xmm0, eax; shufps xmm0, xmm0, 0; movaps xmm1, xmm0"
@@ -166,6 +171,18 @@ def test_a_chain_that_the_decoders_hold_up_still_gives_its_latency(portent):
     # The 16-bit immediate stalls Intel's predecoder for three cycles; the addition takes one.
     report = portent.json("instr", "add bx, 0x1234", "--cpu", "skylake", "--measure")
     assert report["instructions"][0]["measured"]["latency"] < 2
+
+
+@pytest.mark.parametrize("destination", ["bx", "ebx", "rbx"])
+def test_lea_is_timed_with_its_displacement(portent, destination):
+    report = portent.json("instr", f"lea {destination}, [rcx + 8]", "--cpu", "skylake", "--measure")
+    assert report["instructions"][0]["measured"]["text"].endswith("+ 8]")
+
+
+def test_a_fixed_vector_input_is_chained_without_leaving_the_vector_units(portent):
+    report = portent.json("instr", "blendvps xmm1, xmm2", "--cpu", "skylake", "--measure")
+    latencies = report["instructions"][0]["measured"]["latencies"]
+    assert [one["basis"] for one in latencies if one["from"] == "xmm0"] == ["exact"]
 
 
 def test_no_chain_is_claimed_through_the_direction_flag(portent):
