@@ -114,8 +114,8 @@ std::optional<Advice> advise_on_sse_avx_mix(const Findings& findings) {
                 AdviceLevel::Potential,
                 "Do not mix SSE with AVX",
                 "Legacy SSE instructions run while AVX has the upper halves of the registers in "
-                "use. On Intel's cores each such transition stalls or adds a dependency, which the "
-                "prediction leaves out.",
+                "use. On Intel's cores and Zen 3 each such transition stalls or adds a dependency, "
+                "which the prediction leaves out.",
                 "Use the VEX forms throughout (-mavx, and the v prefix in assembly), or put "
                 "vzeroupper between the two.",
                 std::move(mixed)};

@@ -1,7 +1,7 @@
 """Loops whose cycles on each core follow from a published or measured figure.
 
-x86 figures are InstLatX64's, or were timed on a Zen 5 or an Ice Lake server. Arm figures are from
-insn_bench_aarch64 (N1, V1) and Arm's optimization guides (N2, V2).
+x86 figures are InstLatX64's, or were timed on Zen 3, Zen 5 or an Ice Lake server. Arm figures are
+from insn_bench_aarch64 (N1, V1) and Arm's optimization guides (N2, V2).
 """
 import pytest
 
@@ -37,6 +37,12 @@ CASES = [
     ("fast adder", "alderlake sapphirerapids znver5", "vaddpd %ymm1,%ymm0,%ymm0", 2),
     ("five-cycle FMA", "znver2", "vfmadd231pd %ymm1,%ymm2,%ymm0", 5),
     ("four-cycle FMA", "znver3 znver5", "vfmadd231pd %ymm1,%ymm2,%ymm0", 4),
+    ("shuffle on the integer side", "znver3", "addps %xmm1,%xmm0; shufps $0,%xmm0,%xmm0", 6),
+    ("logic on the floating-point side", "znver3", "addps %xmm1,%xmm0; andps %xmm2,%xmm0", 4),
+    ("to a vector and back", "znver3", "movq %rax,%xmm0; movq %xmm0,%rax", 6),
+    ("lane and back", "znver2 znver3", "pextrd $1,%xmm0,%eax; pinsrd $1,%eax,%xmm0", 8),
+    ("conversion and back", "znver2 znver3", "cvttsd2si %xmm0,%eax; cvtsi2sd %eax,%xmm0", 13),
+    ("shifts in memory", "znver3", independent("sarl %cl,{n}*4(%rsi)", 8) + "; addq $32,%rsi", 4),
     ("zero idiom", "alderlake sapphirerapids znver2 znver3",
      "vpxor %xmm0,%xmm0,%xmm0; vpmulld %ymm0,%ymm0,%ymm0; imulq %rbx,%rbx", 3),
     ("move elimination", "skylake-avx512 alderlake sapphirerapids znver2 znver3 znver5",
