@@ -160,7 +160,8 @@ class CoreSurvey {
     set_parameter("memory", "vector_forwarding_latency",
                   clock_.cycles("movups [r14], xmm15; movups xmm15, [r14]"),
                   memory.vector_forwarding_latency);
-    const bool renames = clock_.cycles("mov [r14], rax; mov rax, [r14]") < 2;
+    // Zen 3 learns which store feeds which load, and only a few such pairs.
+    const bool renames = clock_.loop_cycles("mov [r14], rax; mov rax, [r14]") < 2;
     differs("renames_memory", renames ? 1 : 0, base_.pipeline().rename.renames_memory ? 1 : 0);
     draft_.set("rename", "renames_memory", renames ? "true" : "false");
   }
