@@ -45,6 +45,7 @@ constexpr X86ExtensionFamily kLegacyExtensions[] = {
     {"movrs", "movrs"},
     {"serialize", "serialize"},
     {"waitpkg", "tpause umonitor umwait"},
+    {"uintr", "clui stui testui senduipi uiret"},
     {"mwaitx", "monitorx mwaitx"},
     {"raoint", "aadd aand aor axor"},
 };

@@ -204,6 +204,14 @@ def test_a_chain_of_x87_square_roots_keeps_its_slow_value(portent):
     assert report["instructions"][0]["measured"]["latency_slow"] > 16
 
 
+def test_an_encoding_that_means_something_else_on_the_host_is_not_timed(portent):
+    # Without user interrupts, the bytes of stui are wrpkru with an idle prefix.
+    if "uintr" in pathlib.Path("/proc/cpuinfo").read_text().split():
+        pytest.skip("the host has user interrupts")
+    done = portent.run("instr", "stui", "--cpu", "sapphirerapids", "--measure", status=1)
+    assert "lacks uintr" in done.stderr
+
+
 def test_a_run_too_short_to_time_says_so(portent):
     notes = portent.json("measure", "--asm", "imul rax, rax", "--unroll", "1")["notes"]
     assert any("too few cycles" in note for note in notes)
