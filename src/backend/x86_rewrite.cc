@@ -58,11 +58,15 @@ class X86Rewriter {
     return true;
   }
 
-  bool move_address(const NewAddress& address) {
+  bool move_address(const NewAddress& address, bool is_accessed) {
     if (memory_ < 0) return true;
     inst_.getOperand(memory_ + Displacement) = llvm::MCOperand::createImm(address.displacement);
     inst_.getOperand(memory_ + Segment) = llvm::MCOperand::createReg({});
     const Register index = register_at(memory_ + Index).reg;
+    // The parts of lea's address decide its time, so one without a base gets none.
+    if (!is_accessed && register_at(memory_ + Base).reg.file() != RegisterFile::General) {
+      return !index || set_register(memory_ + Index, address.base, 64, false);
+    }
     if (index && index.file() == RegisterFile::General) {
       set_register(memory_ + Index, address.index, 64, false);
     } else if (!index) {
@@ -147,7 +151,8 @@ std::optional<Instruction> x86_rewrite(const Instruction& instruction,
   for (size_t index = 0; index < positions.size(); ++index) {
     if (!rewriter.rename(positions[index], registers[index])) return std::nullopt;
   }
-  if (!rewriter.move_address(address)) return std::nullopt;
+  const bool is_accessed = instruction.form->operation != Operation::Address;
+  if (!rewriter.move_address(address, is_accessed)) return std::nullopt;
   const std::optional<Instruction> rewritten = rewriter.encode();
   if (!rewritten || rewritten->form->mnemonic != instruction.form->mnemonic) return std::nullopt;
   return rewritten;

@@ -24,7 +24,8 @@ std::vector<NamedRegister> x86_named_registers(const Instruction& instruction);
 // Of the memory operand, or of lea's address; 0 without one.
 int32_t x86_displacement(const Instruction& instruction);
 
-// `index` is used only where the instruction has a scalar index.
+// `index` is used only where the instruction has a scalar index. A lea without a base stays so, and
+// has `base` as its index, if any.
 struct NewAddress {
   Register base;
   Register index;

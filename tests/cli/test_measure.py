@@ -179,6 +179,18 @@ def test_lea_is_timed_with_its_displacement(portent, destination):
     assert report["instructions"][0]["measured"]["text"].endswith("+ 8]")
 
 
+@pytest.mark.parametrize(("address", "timed", "inputs"), [
+    ("[4096]", "[4096]", []),
+    ("[rip + 16]", "[rip + 16]", []),
+    ("[4*rcx + 8]", "[4*r14 + 8]", ["address"]),
+])
+def test_lea_without_a_base_is_given_none(portent, address, timed, inputs):
+    report = portent.json("instr", f"lea rbx, {address}", "--cpu", "skylake", "--measure")
+    measured = report["instructions"][0]["measured"]
+    assert measured["text"] == f"lea rbx, {timed}"
+    assert [latency["from"] for latency in measured["latencies"]] == inputs
+
+
 def test_a_fixed_vector_input_is_chained_without_leaving_the_vector_units(portent):
     report = portent.json("instr", "blendvps xmm1, xmm2", "--cpu", "skylake", "--measure")
     latencies = report["instructions"][0]["measured"]["latencies"]
