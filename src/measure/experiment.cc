@@ -37,6 +37,9 @@ Recipe Recipe::as_nops() const {
 Figure Laboratory::run(const std::string& title, const Recipe& code,
                        const std::vector<std::string>& init, Arrangement arrangement) {
   constexpr int kPaddingBytes = 8;
+  // Filling the pipeline, a mispredicted exit and the last copy's latency; and counting a trip.
+  constexpr double kMostCyclesToEnterAndLeave = 80;
+  constexpr double kMostCyclesToLoop = 3;
   Benchmark benchmark = {
       .code = code.bytes(), .init = Recipe().add(init).bytes(), .flush_denormals = true};
   if (arrangement == Arrangement::Unrolled) benchmark.loop_count = 0;
@@ -45,6 +48,7 @@ Figure Laboratory::run(const std::string& title, const Recipe& code,
   const LoadedBenchmark loaded =
       load_benchmark(stopwatch_.sandbox(), benchmark, effort_.time_limit);
   last_ = loaded.workload;
+  last_.most_overhead = kMostCyclesToEnterAndLeave + kMostCyclesToLoop * loaded.loop_count;
   const Measurement measurement = {.cycles = stopwatch_.time(last_, effort_),
                                    .unroll = loaded.unroll,
                                    .loop_count = loaded.loop_count};

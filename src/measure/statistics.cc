@@ -69,6 +69,11 @@ double cycle_from_chains(double by_multiplications, double by_additions) {
   return by_multiplications > kClearlySlower * by_additions ? by_additions : by_multiplications;
 }
 
+double extra_cycles(double shorter, double longer, std::optional<double> most_overhead) {
+  if (!most_overhead) return longer - shorter;
+  return std::max(longer - shorter, (longer - *most_overhead) / 2);
+}
+
 bool is_steady(double cycles, double spread) {
   constexpr double kWidestSpread = 0.25;
   constexpr double kResolution = 0.02;

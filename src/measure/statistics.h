@@ -16,6 +16,11 @@ double interquartile_range(const std::vector<double>& values);
 // sibling disturbs the first less, but Ice Lake has spells in which it alone is a third slower.
 double cycle_from_chains(double by_multiplications, double by_additions);
 
+// What the longer of two runs took more. If it does twice the work and its overhead is bounded,
+// that is at least half of the rest: less means that the shorter run was in a slower steady state,
+// and would give a rate at which neither ran.
+double extra_cycles(double shorter, double longer, std::optional<double> most_overhead);
+
 // The state of the machine at one moment.
 struct Gauge {
   // From a chain of multiplications, whose cycles are known.
@@ -26,6 +31,8 @@ struct Gauge {
   double vector_ticks = 0;
   // What a group of PowerCap's dense code took, or 0.
   double dense_ticks = 0;
+  // What reading the clock took.
+  double empty_ticks = 0;
 };
 
 // One reading of each quantity under test, between two gauges.

@@ -72,7 +72,8 @@ Gauge read_gauge(const Step* steps) {
                                                ticks_of(4) / (kChainLength * kAdditionChainTrips)),
           .probe_ticks = ticks_of(3) / (kProbeSlots * kProbeTrips),
           .vector_ticks = ticks_of(0) / (kChainLength * kVectorChainTrips),
-          .dense_ticks = steps[5].argument > 0 ? PowerCap::ticks_per_group(ticks_of(5)) : 0};
+          .dense_ticks = steps[5].argument > 0 ? PowerCap::ticks_per_group(ticks_of(5)) : 0,
+          .empty_ticks = steps[1].ticks()};
 }
 
 Step with_jitter(Step step, uint64_t jitter) {
@@ -181,13 +182,15 @@ std::vector<Sample> Stopwatch::time_samples(const Workload& workload, const Pace
   std::vector<Sample> samples;
   const size_t stride = (script.size() - kStepsInGauge) / count;
   for (size_t end = stride; end < script.size(); end += stride) {
-    double ticks = 0;
-    for (size_t step = end - 2 * pace.repeats; step < end; step += 2) {
-      ticks += script[step + 1].ticks() - script[step].ticks();
-    }
     Sample sample = {read_gauge(&script[end - stride]), read_gauge(&script[end])};
-    const double iterations = workload.iterations * static_cast<double>(pace.repeats);
-    sample.values = {ticks / sample.ticks_per_cycle() / iterations};
+    const double ticks_in_mean_cycle = sample.ticks_per_cycle() * static_cast<double>(pace.repeats);
+    double shorter = 0;
+    double longer = 0;
+    for (size_t step = end - 2 * pace.repeats; step < end; step += 2) {
+      shorter += (script[step].ticks() - sample.after.empty_ticks) / ticks_in_mean_cycle;
+      longer += (script[step + 1].ticks() - sample.after.empty_ticks) / ticks_in_mean_cycle;
+    }
+    sample.values = {extra_cycles(shorter, longer, workload.most_overhead) / workload.iterations};
     samples.push_back(std::move(sample));
   }
   return samples;

@@ -26,6 +26,8 @@ struct Workload {
   Step longer;
   // How many more iterations `longer` does.
   double iterations = 1;
+  // If `longer` does twice the iterations: the most cycles that it can spend on anything else.
+  std::optional<double> most_overhead;
   // Each pair of runs has a random number below this added to its arguments, so that a loop's exit
   // is always mispredicted.
   int jitter = 1;

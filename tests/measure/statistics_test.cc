@@ -137,6 +137,14 @@ TEST(Statistics, AdditionsGiveTheClockOnlyWhenMultiplicationsAreSlow) {
   EXPECT_DOUBLE_EQ(cycle_from_chains(1, 1.4), 1);
 }
 
+TEST(Statistics, ASlowShorterRunDoesNotGiveARateThatNeverWas) {
+  // 1,000 and 2,000 cycles of work, each with 50 of overhead.
+  EXPECT_DOUBLE_EQ(extra_cycles(1050, 2050, 100), 1000);
+  // The shorter run a third slower: the longer one still held 1,950 cycles of work at least.
+  EXPECT_DOUBLE_EQ(extra_cycles(1383, 2050, 100), 975);
+  EXPECT_DOUBLE_EQ(extra_cycles(1383, 2050, std::nullopt), 667);
+}
+
 TEST(Statistics, OneFreakProbeDoesNotRaiseTheBar) {
   std::vector<Sample> samples(20, sample_at(1, 6));
   samples.push_back(sample_at(1, 9));
