@@ -1,22 +1,18 @@
 #include "measure/loop_body.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
-#include <map>
 #include <set>
 
 #include "backend/decoder.h"
 #include "backend/host_features.h"
 #include "base/error.h"
 #include "isa/control.h"
+#include "measure/loop_globals.h"
 #include "measure/memory_map.h"
 
 namespace portent {
 namespace {
 
-// Within reach of a 32-bit displacement from the code, and mapped on touch.
-constexpr uint64_t kGlobals = 0x6000'0400;
 constexpr size_t kInstructionsInUnrolledBody = 192;
 constexpr size_t kMostUnrolledCopies = 24;
 
@@ -38,43 +34,12 @@ std::optional<Condition> condition_of(const Instruction& jump) {
 void require_runnable(const Instruction& instruction) {
   if (instruction.isa() != Isa::X86) fail("it is {} code", isa_name(instruction.isa()));
   const auto text = [&] { return print(instruction, Syntax::Intel); };
-  if (instruction.is_call()) fail("it makes a call, `{}`", text());
+  if (instruction.is_call()) fail("it makes a call");
   if (instruction.flow != Flow::Next && !is_direct_branch(instruction)) {
     fail("it leaves through `{}`", text());
   }
   for (const std::string_view extension : instruction.form->extensions) {
     if (!host_has_feature(extension)) fail("this processor lacks {}, for `{}`", extension, text());
-  }
-}
-
-// Real addresses may be unlinked or out of reach, so each line of globals gets a new one.
-void move_globals(std::vector<Instruction>& code) {
-  std::map<uint64_t, uint64_t> new_lines;
-  for (Instruction& instruction : code) {
-    if (!instruction.has(Trait::PcRelative) || !instruction.memory) continue;
-    const auto address = static_cast<uint64_t>(instruction.memory->displacement);
-    const uint64_t size = std::bit_floor<uint64_t>(std::max<int>(instruction.memory->bytes, 1));
-    const uint64_t next_line = kGlobals + new_lines.size() * memory_map::kLineBytes;
-    const uint64_t line =
-        new_lines.emplace(address / memory_map::kLineBytes, next_line).first->second;
-    const uint64_t offset = address % memory_map::kLineBytes / size * size;
-    instruction.memory->displacement = static_cast<int64_t>(line + offset);
-    // append_relocated() finds the displacement's bytes by their old value.
-    instruction.target = address;
-  }
-}
-
-void point_at_global(Bytes& bytes, const Instruction& instruction, uint64_t new_end) {
-  const auto old_distance = static_cast<int32_t>(instruction.target - instruction.end());
-  const auto new_distance = static_cast<int32_t>(instruction.memory->displacement - new_end);
-  constexpr uint8_t kModRmMask = 0xc7;
-  constexpr uint8_t kPcRelativeModRm = 0x05;
-  for (size_t at = 2; at + sizeof old_distance <= bytes.size(); ++at) {
-    if ((bytes[at - 1] & kModRmMask) == kPcRelativeModRm &&
-        std::memcmp(&bytes[at], &old_distance, sizeof old_distance) == 0) {
-      std::memcpy(&bytes[at], &new_distance, sizeof new_distance);
-      return;
-    }
   }
 }
 
@@ -128,13 +93,11 @@ LoopBody make_loop_body(std::span<const Instruction> path, Mode mode,
 }
 
 void append_relocated(MachineCode& code, const Instruction& instruction, bool invert) {
-  Bytes bytes(instruction.bytes().begin(), instruction.bytes().end());
+  Bytes bytes = bytes_at(instruction, code.here());
   if (is_direct_branch(instruction)) {
     const auto distance = bytes.end() - static_cast<ptrdiff_t>(distance_bytes(instruction));
     std::fill(distance, bytes.end(), 0);
     if (invert) distance[-1] ^= 1;
-  } else if (instruction.has(Trait::PcRelative) && instruction.memory) {
-    point_at_global(bytes, instruction, code.here() + bytes.size());
   }
   code.append(bytes);
 }

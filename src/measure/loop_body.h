@@ -22,7 +22,7 @@ struct LoopBody {
     bool leaves_path = false;
   };
 
-  // PC-relative operands point into a data area of their own.
+  // Global data has been moved to an area of its own.
   std::vector<Instruction> code;
   std::vector<Branch> branches;
   // Whether the last instruction is a branch back to the first.

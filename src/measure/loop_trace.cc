@@ -116,8 +116,9 @@ class Tracer {
     const Value result = result_of(instruction, loaded);
     Value updated;
     if (const auto& update = instruction.linear) {
-      updated = weighted_sum(value_of(update->first), update->first_factor,
-                             value_of(update->second), update->second_factor, update->constant);
+      const Value second = update->second_is_memory ? loaded : value_of(update->second);
+      updated = weighted_sum(value_of(update->first), update->first_factor, second,
+                             update->second_factor, update->constant);
     }
     if (address && instruction.stores()) set({.address = *address}, result);
     for (const Write& write : instruction.writes) {

@@ -16,7 +16,8 @@ JOURNAL = pathlib.Path(__file__).with_name("calibration-v1.progress")
 
 @pytest.fixture(autouse=True)
 def little_patience(monkeypatch):
-    monkeypatch.setenv("PORTENT_PATIENCE", "0.005")
+    # On AMD the first 8 ms go to lifting the power cap.
+    monkeypatch.setenv("PORTENT_PATIENCE", "0.03")
 
 
 def about(cycles):
@@ -102,6 +103,9 @@ def measured(portent, body):
     ("add dword ptr [rbp - 4], 1\ncmp dword ptr [rbp - 4], 99\njle top", "own"),
     ("cmp rcx, rdx\njge done\nadd rcx, 2\njmp top\ndone:", "own"),
     ("movaps xmm0, [rdi + 4]\nmulps xmm0, [rip + table]\nsub rcx, 4\njg top", "own"),
+    ("lea rdx, [rip + table]\nmov [rdx + 8], esi\ndec ecx\njnz top", "own"),
+    ("xor edx, edx\nmov [4*rdx + table], esi\ndec ecx\njnz top", "own"),
+    ("mov rdx, fs:[40]\ninc dword ptr fs:[-4]\ndec ecx\njnz top", "own"),
     ("mov rdi, [rdi]\ntest rdi, rdi\njnz top", "substituted"),
 ])
 def test_real_loops_run_with_no_set_up(portent, rest, exit_test):
@@ -115,6 +119,11 @@ def test_a_block_that_feeds_itself_bad_addresses_gets_its_inputs_anew(portent):
     block = "mov (%rdi), %eax\nshl $20, %rdi\n"
     result = portent.regions(block, "skylake", "--measure")[0]["measurement"]
     assert result["cycles"] > 0 and any("set anew" in note for note in result["notes"])
+
+
+def test_a_pointer_that_is_a_sum_with_memory_is_followed(portent):
+    result = measured(portent, "xor edx, edx\nadd rdx, [rbx]\nmov [rdx], rsi\ndec ecx\njnz top")
+    assert result["cycles"] == about(24)
 
 
 def test_a_loop_that_cannot_run_says_why(portent):
@@ -254,7 +263,9 @@ def resume_calibration(portent, tmp_path, only):
     """From a journal that says, among other things, that popcnt r64, r64 takes 9 cycles."""
     host = portent.json("analyze", "-", stdin="nop")["regions"][0]["cpu"]
     model = tmp_path / "core.toml"
-    pathlib.Path(f"{model}.progress").write_text(JOURNAL.read_text().replace("HOST", host))
+    # With every figure of the core in the journal, a busy machine cannot stop the run.
+    journal = JOURNAL.read_text() + "loop of mov [r14], rax; mov rax, [r14]\t0.999\n"
+    pathlib.Path(f"{model}.progress").write_text(journal.replace("HOST", host))
     done = portent.run("calibrate", "-o", model, "--extends", "llvm:znver4", "--only", only,
                        "--format", "json")
     return model, json.loads(done.stdout)
