@@ -87,6 +87,10 @@ class LayoutRun {
     sandbox_.map_on_touch(kPagesOnTouch);
     // A prefetch or a masked access never faults, but is slow without its page.
     for (const uint64_t page : footprint.pages) sandbox_.touch(page);
+    // A variable that cannot be mapped is left for the loop's own instruction to fault on.
+    std::erase_if(plan_.variables, [&](uint64_t address) {
+      return std::ranges::count(sandbox_.touched_pages(), address / kPageBytes * kPageBytes) == 0;
+    });
 
     MachineCode code(kRoutines);
     trial_ = add_trial_loop(code, plan_);

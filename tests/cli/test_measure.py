@@ -131,6 +131,11 @@ def test_a_loop_that_cannot_run_says_why(portent):
     assert result["cycles"] is None and "call" in result["problem"]
 
 
+def test_a_fault_names_the_loop_s_own_instruction(portent):
+    result = measured(portent, "xor edx, edx\nmov [rdx + 8], rsi\ndec ecx\njnz top")
+    assert "`mov qword ptr [rdx + 8], rsi`: address 0x8" in result["problem"]
+
+
 def test_batch_goes_on_after_a_row_that_faults(portent):
     rows = "hex\n0f05ffc975fa\n" + "480fafc0" * 8 + "ffc975dc\n"
     output = portent.run("batch", "-", "--cpu", "skylake", "--measure", stdin=rows).stdout
