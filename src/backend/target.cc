@@ -26,23 +26,6 @@ const llvm::Target* find_llvm_target(const llvm::Triple& triple) {
   return llvm::TargetRegistry::lookupTarget(triple, error);
 }
 
-bool is_x86_prefix_byte(uint8_t byte) {
-  switch (byte) {
-    case 0xf0:
-    case 0xf2:
-    case 0xf3:
-    case 0x2e:
-    case 0x36:
-    case 0x3e:
-    case 0x26:
-    case 0x64:
-    case 0x65:
-    case 0x66:
-    case 0x67: return true;
-    default: return (byte & 0xf0) == 0x40;  // REX
-  }
-}
-
 // LLVM has no public way to change its table of @specifiers.
 struct SpecifierTable : llvm::MCAsmInfo {
   static llvm::StringMap<uint32_t>& of(llvm::MCAsmInfo& info) {
@@ -65,6 +48,23 @@ void accept_x86_symbols_of_any_system(llvm::MCAsmInfo& info) {
 }
 
 }  // namespace
+
+bool is_x86_prefix_byte(uint8_t byte) {
+  switch (byte) {
+    case 0xf0:
+    case 0xf2:
+    case 0xf3:
+    case 0x2e:
+    case 0x36:
+    case 0x3e:
+    case 0x26:
+    case 0x64:
+    case 0x65:
+    case 0x66:
+    case 0x67: return true;
+    default: return (byte & 0xf0) == 0x40;  // REX
+  }
+}
 
 Target& Target::get(Isa isa) {
   thread_local std::unique_ptr<Target> targets[2];

@@ -54,4 +54,6 @@ class Target {
   std::unique_ptr<llvm::MCInstPrinter> printers_[2];
 };
 
+bool is_x86_prefix_byte(uint8_t byte);
+
 }  // namespace portent

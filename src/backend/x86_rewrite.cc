@@ -75,13 +75,15 @@ class X86Rewriter {
     return set_register(memory_ + Base, address.base, 64, false);
   }
 
-  std::optional<Instruction> encode() {
+  // LLVM decodes lock as an instruction of its own, so it is not in `inst_`.
+  std::optional<Instruction> encode(bool locked) {
     if (mixes_high_bytes_with_rex()) return std::nullopt;
     thread_local llvm::MCContext context(target_.triple(), &target_.asm_info(),
                                          &target_.registers(), &target_.subtarget());
     thread_local const std::unique_ptr<llvm::MCCodeEmitter> kEmitter(
         target_.llvm_target().createMCCodeEmitter(target_.instructions(), context));
     llvm::SmallVector<char, 16> bytes;
+    if (locked) bytes.push_back('\xf0');
     llvm::SmallVector<llvm::MCFixup, 1> fixups;
     kEmitter->encodeInstruction(inst_, bytes, fixups, target_.subtarget());
     auto encoded =
@@ -153,7 +155,10 @@ std::optional<Instruction> x86_rewrite(const Instruction& instruction,
   }
   const bool is_accessed = instruction.form->operation != Operation::Address;
   if (!rewriter.move_address(address, is_accessed)) return std::nullopt;
-  const std::optional<Instruction> rewritten = rewriter.encode();
+  std::optional<Instruction> rewritten = rewriter.encode(false);
+  if (rewritten && instruction.has(Trait::Locked) && !rewritten->has(Trait::Locked)) {
+    rewritten = rewriter.encode(true);
+  }
   if (!rewritten || rewritten->form->mnemonic != instruction.form->mnemonic) return std::nullopt;
   return rewritten;
 }

@@ -30,6 +30,7 @@ class X86Describer {
       add_partial_register_merges();
     }
     add_traits();
+    if (out_.has(Trait::Repeated)) add_repeat_count();
     out_.linear = x86_linear_update(opcode_.family, out_, address_);
   }
 
@@ -240,6 +241,13 @@ class X86Describer {
     }
   }
 
+  // LLVM takes rep for a prefix, so the count is none of its operands.
+  void add_repeat_count() {
+    const X86Register count = {.reg = Register::general(1), .bits = 64};
+    read(count, ReadRole::Data, -1, true);
+    write(count, WriteRole::Result, -1, true);
+  }
+
   void add_traits() {
     Traits& traits = out_.traits;
     traits.set(Trait::Masked, opcode_.mask_operand >= 0);
@@ -252,7 +260,7 @@ class X86Describer {
         traits.set(Trait::Locked);
       } else if (byte == 0xf2 || byte == 0xf3) {
         traits.set(Trait::Repeated, opcode_.family == X86Family::String);
-      } else if (byte != 0x66 && byte != 0x67 && byte != 0x64 && byte != 0x65) {
+      } else if (!is_x86_prefix_byte(byte)) {
         break;
       }
     }

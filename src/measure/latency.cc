@@ -219,6 +219,10 @@ std::optional<Latency> LatencyMeter::measure(const Subject& subject, const Opera
   // A gather's index must stay in range, and it consumes its mask.
   const std::optional<MemoryAccess>& memory = subject.instruction().memory;
   if (memory && memory->scattered && from.kind != Kind::Address) return std::nullopt;
+  // The count of rep ends as zero, whatever it was.
+  if (subject.instruction().has(Trait::Repeated) && (from.reg == kRcx || to.reg == kRcx)) {
+    return std::nullopt;
+  }
 
   if (from.is_flags() && !reads_arithmetic_flags(subject.instruction())) return std::nullopt;
 

@@ -33,7 +33,8 @@ std::vector<DisagreementGroup> group_disagreements(const std::vector<Disagreemen
     DisagreementGroup& group =
         by_figures[{one.quantity, rounded_measurement(one), format_short(one.modelled)}];
     if (group.forms++ == 0) group.first = &one;
-    const std::string mnemonic = one.subject.substr(0, one.subject.find(' '));
+    const std::string mnemonic = one.subject.substr(0, one.subject.find(' ')) +
+                                 (one.subject.ends_with(" locked") ? "(locked)" : "");
     if (std::ranges::count(group.mnemonics, mnemonic) == 0) group.mnemonics.push_back(mnemonic);
   }
   std::vector<DisagreementGroup> groups;

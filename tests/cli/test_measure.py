@@ -205,6 +205,17 @@ def test_lea_without_a_base_is_given_none(portent, address, timed, inputs):
     assert [latency["from"] for latency in measured["latencies"]] == inputs
 
 
+@pytest.mark.parametrize("text", ["lock add [rdi], eax", ".byte 0x2e, 0xf0, 0x01, 0x07"])
+def test_an_atomic_instruction_is_timed_with_its_lock(portent, text):
+    report = portent.json("instr", text, "--cpu", "skylake", "--syntax", "intel", "--measure")
+    assert report["instructions"][0]["measured"]["text"].startswith("lock add ")
+
+
+def test_a_repeated_string_instruction_is_given_a_count(portent):
+    output = portent.run("instr", "rep stosb", "--cpu", "skylake", "--measure", "--verbose").stdout
+    assert re.search(r"Code:\n +mov ecx, 1\n(.*\n)?.*rep stosb", output)
+
+
 def test_a_fixed_vector_input_is_chained_without_leaving_the_vector_units(portent):
     report = portent.json("instr", "blendvps xmm1, xmm2", "--cpu", "skylake", "--measure")
     latencies = report["instructions"][0]["measured"]["latencies"]

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "backend/decoder.h"
+#include "backend/x86_rewrite.h"
 #include "base/error.h"
 #include "measure/calibration/x86_forms.h"
 #include "measure/loop_trace.h"
@@ -94,10 +95,31 @@ TEST(Subject, RefusesWhatLeavesTheSandbox) {
 
 TEST(Forms, CoverEachEncodingWithRegistersAndWithMemory) {
   std::vector<std::string_view> names;
-  for (const Instruction& one : sample_x86_forms()) names.push_back(one.form->opcode_name);
+  std::vector<std::string_view> locked;
+  for (const Instruction& one : sample_x86_forms()) {
+    (one.has(Trait::Locked) ? locked : names).push_back(one.form->opcode_name);
+  }
+  for (const char* name : {"ADD8mi", "XADD64rm", "XCHG32rm", "CMPXCHG16B"}) {
+    EXPECT_EQ(std::ranges::count(locked, name), 1) << name;
+  }
+  EXPECT_EQ(std::ranges::count(locked, "CMP8mi"), 0);
   for (const char* name : {"ADD64rr", "ADD8mi", "CRC32r64r8", "ADD_FST0r", "PSHUFBrm", "SHLX64rr",
                            "VPSLLDYri", "VGATHERDPSYrm", "VADDPSZrmbkz", "VADDPSZrrb", "KANDWkk"}) {
     EXPECT_EQ(std::ranges::count(names, name), 1) << name;
+  }
+}
+
+TEST(Forms, KeepTheirOperandsAndTraitsWhenRewritten) {
+  for (const Instruction& one : sample_x86_forms()) {
+    std::vector<Register> registers;
+    for (const NamedRegister& named : x86_named_registers(one)) registers.push_back(named.reg);
+    const auto rewritten = x86_rewrite(
+        one, registers, {Register::general(6), Register::general(7), x86_displacement(one)});
+    if (!rewritten || one.flow != Flow::Next) continue;
+    SCOPED_TRACE(print(one, Syntax::Intel));
+    EXPECT_EQ(rewritten->form->operands, one.form->operands);
+    EXPECT_EQ(rewritten->immediate, one.immediate);
+    EXPECT_EQ(rewritten->traits.bits(), one.traits.bits());
   }
 }
 

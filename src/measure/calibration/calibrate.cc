@@ -23,10 +23,11 @@ enum FormField { ProblemField, LatencyField, ThroughputField, CorrectionField, F
 
 std::string describe_form(const Instruction& instruction) {
   const Form& form = *instruction.form;
-  return fmt::format("{}{}{}{}{}{}", form.mnemonic, form.operands.empty() ? "" : " ",
+  return fmt::format("{}{}{}{}{}{}{}", form.mnemonic, form.operands.empty() ? "" : " ",
                      join(form.operands, ","), instruction.has(Trait::Masked) ? " {k}" : "",
                      instruction.has(Trait::Broadcast) ? " {1toN}" : "",
-                     instruction.has(Trait::ScaledIndex) ? " scaled" : "");
+                     instruction.has(Trait::ScaledIndex) ? " scaled" : "",
+                     instruction.has(Trait::Locked) ? " locked" : "");
 }
 
 std::string journal_key(const Instruction& instruction) {
@@ -66,7 +67,9 @@ void add_correction(ModelDraft& draft, const Core& core, const Instruction& inst
   if (form.encoding == Encoding::Plain && instruction.memory && !instruction.has(Trait::Locked)) {
     unless.emplace_back("locked repeated");
   }
-  if (instruction.has(Trait::ScaledIndex)) {
+  if (instruction.has(Trait::Locked)) {
+    selector = "when = \"locked\", ";
+  } else if (instruction.has(Trait::ScaledIndex)) {
     selector = "when = \"scaled_index\", ";
   } else if (form.operation == Operation::Address) {
     unless.emplace_back("scaled_index three_part_address");

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "backend/decoder.h"
+#include "backend/name_pattern.h"
 #include "measure/machine_code.h"
 
 namespace portent {
@@ -17,6 +18,7 @@ using Opcodes = std::bitset<256>;
 const Bytes kOperandBytes[] = {{0xc3}, {0x06}, {0x04, 0x3e}};
 // The second source of VEX and EVEX, inverted: register 2, then none.
 constexpr int kSecondSources[] = {0xd, 0xf};
+constexpr uint8_t kLock = 0xf0;
 // Register 1 comes first, so that most forms get it.
 constexpr int kRegisterFields[] = {1, 0, 2, 3, 4, 5, 6, 7};
 
@@ -61,8 +63,8 @@ class FormCollector {
     bytes[lead.size()] |= register_field << 3;
     const std::optional<Instruction> instruction = decode(Isa::X86, bytes, 0);
     // A shorter instruction, or one behind a prefix that the opcode turned out to be, is met again.
-    if (!instruction || instruction->length < lead.size() || instruction->has(Trait::Locked) ||
-        instruction->has(Trait::Repeated)) {
+    if (!instruction || instruction->length < lead.size() || instruction->has(Trait::Repeated) ||
+        (instruction->has(Trait::Locked) && lead.back() == kLock)) {
       return false;
     }
     if (seen_.insert(instruction->form->id).second) forms_.push_back(*instruction);
@@ -109,6 +111,17 @@ void add_vector_maps(FormCollector& collector, int map, int wide_source_prefix) 
   }
 }
 
+void add_locked_forms(std::vector<Instruction>& forms) {
+  constexpr std::string_view kLockable =
+      "add adc sub sbb and or xor inc dec neg not bts btr btc xadd cmpxchg*";
+  for (const Instruction& one : std::vector(forms)) {
+    if (!one.stores() || !fits_any(one.form->mnemonic, kLockable)) continue;
+    Bytes bytes = {kLock};
+    std::ranges::copy(one.bytes(), std::back_inserter(bytes));
+    if (const auto locked = decode(Isa::X86, bytes, 0)) forms.push_back(*locked);
+  }
+}
+
 }  // namespace
 
 std::vector<Instruction> sample_x86_forms() {
@@ -127,6 +140,7 @@ std::vector<Instruction> sample_x86_forms() {
   std::erase_if(forms, [](const Instruction& one) {
     return one.form->encoding == Encoding::Vex || one.form->encoding == Encoding::Evex;
   });
+  add_locked_forms(forms);
   for (const Instruction& one :
        decode_all(Isa::X86, assemble_intel("lea ecx, [rsi + 4*rdi]; lea rcx, [rsi + 4*rdi]"))) {
     forms.push_back(one);
