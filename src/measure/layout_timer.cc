@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <utility>
 
 #include "backend/decoder.h"
 #include "measure/benchmark.h"
 #include "measure/loop_routine.h"
+#include "measure/loop_x87.h"
 #include "measure/memory_map.h"
 
 namespace portent {
@@ -166,6 +168,11 @@ bool realign(LoopLayout& layout, const Stop& stop, Sandbox& sandbox) {
   return excess != 0;
 }
 
+bool ran_in_x87_microcode(const LoopBody& body, Sandbox& sandbox) {
+  return std::ranges::any_of(body.code, is_x87) &&
+         needed_x87_microcode(sandbox.memory(kX87Status, 1).front());
+}
+
 TimedLayout time_layout(Stopwatch& stopwatch, const LoopBody& body, LoopLayout layout) {
   constexpr int kMostRealignments = 8;
   for (int realignments = 0;; ++realignments) {
@@ -194,11 +201,22 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
     try {
       timed.push_back(time_layout(stopwatch, body, choose_layout(body.code, recipe)));
     } catch (const CodeFault& fault) {
-      if (first_fault.empty()) first_fault = fault.what();
       const int signal = fault.stop().signal;
-      if (signal != SIGSEGV && signal != SIGBUS && signal != SIGFPE) break;
+      const bool from_data = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE;
+      if (first_fault.empty()) {
+        first_fault = fmt::format(
+            "{}{}", from_data ? "with made-up data and a forced trip count, " : "", fault.what());
+      }
+      if (!from_data) break;
       if (timed.empty()) recipe.small_numbers = !recipe.small_numbers;
       if (signal == SIGFPE) recipe.divisors = !recipe.divisors;
+      continue;
+    }
+    if (ran_in_x87_microcode(body, stopwatch.sandbox())) {
+      timed.pop_back();
+      first_fault = "made-up data leads its x87 arithmetic to infinite, invalid or denormal values";
+      // A recurrence that explodes from one may rest at zero.
+      if (std::exchange(recipe.x87_zeros, true)) break;
       continue;
     }
     const bool quiet = timed.back().readings.quiet;

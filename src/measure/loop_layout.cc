@@ -4,6 +4,7 @@
 #include <bitset>
 #include <numeric>
 
+#include "measure/loop_x87.h"
 #include "measure/machine_code.h"
 #include "measure/memory_map.h"
 #include "measure/random.h"
@@ -80,6 +81,13 @@ std::vector<uint64_t> scattered_pointers(size_t count, Random& random) {
   return slots;
 }
 
+// The address of a load that is the same in every trip.
+std::optional<uint64_t> fixed_address(const MemoryAccess& memory, const RegisterRoles& roles,
+                                      const LoopLayout& layout) {
+  if (memory.index || (memory.base && roles.written[memory.base.id()])) return std::nullopt;
+  return (memory.base ? layout.registers[memory.base.number()] : 0) + memory.displacement;
+}
+
 // Unoptimised code keeps its indices and sizes on the stack, where they are too narrow for pointers
 // or are multiplied.
 void shrink_integer_variables(std::span<const Instruction> code, const RegisterRoles& roles,
@@ -87,10 +95,27 @@ void shrink_integer_variables(std::span<const Instruction> code, const RegisterR
   for (const Instruction& instruction : code) {
     if (!instruction.loads() || instruction.form->encoding != Encoding::Plain) continue;
     const MemoryAccess& memory = *instruction.memory;
-    const bool fixed = memory.base && !memory.index && !roles.written[memory.base.id()];
-    if (fixed && (memory.bytes < 8 || instruction.form->operation == Operation::Multiply)) {
-      const uint64_t address = layout.registers[memory.base.number()] + memory.displacement;
-      layout.words[word_index(address, layout)] = kLineBytes;
+    const std::optional<uint64_t> address = fixed_address(memory, roles, layout);
+    if (address && memory.base &&
+        (memory.bytes < 8 || instruction.form->operation == Operation::Multiply)) {
+      layout.words[word_index(*address, layout)] = kLineBytes;
+    }
+  }
+}
+
+// A pointer is a denormal to the x87 unit, so only the loop's integer variables remain pointers.
+void give_x87_numbers(std::span<const Instruction> code, const RegisterRoles& roles,
+                      LoopLayout& layout) {
+  const LoopLayout integers = layout;
+  layout.words.fill(kX87Word);
+  for (const Instruction& instruction : code) {
+    if (!instruction.loads() || instruction.form->encoding != Encoding::Plain) continue;
+    const std::optional<uint64_t> address = fixed_address(*instruction.memory, roles, layout);
+    if (!address) continue;
+    for (uint64_t byte = *address; byte - *address < instruction.memory->bytes; ++byte) {
+      const uint64_t mask = uint64_t{0xff} << (8 * (byte % sizeof(uint64_t)));
+      const uint64_t word = (layout.word_at(byte) & ~mask) | (integers.word_at(byte) & mask);
+      layout.own_words[byte - byte % sizeof(uint64_t)] = word;
     }
   }
 }
@@ -111,7 +136,10 @@ void relate_bases(const GeneralValues& entry, const RegisterRoles& roles, LoopLa
 
 }  // namespace
 
-uint64_t LoopLayout::word_at(uint64_t address) const { return words[word_index(address, *this)]; }
+uint64_t LoopLayout::word_at(uint64_t address) const {
+  const auto own = own_words.find(address - address % sizeof(uint64_t));
+  return own != own_words.end() ? own->second : words[word_index(address, *this)];
+}
 
 uint64_t LoopLayout::read(uint64_t address, int bytes) const {
   const uint64_t value = word_at(address) >> (8 * (address % sizeof(uint64_t)));
@@ -122,7 +150,7 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
   constexpr uint64_t kNoZeroByte = 0x0103'0107'0103'0107;
   const RegisterRoles roles = find_roles(code);
   Random random(recipe.seed);
-  LoopLayout layout;
+  LoopLayout layout = {.x87_zeros = recipe.x87_zeros};
   const std::vector<uint64_t> pointers =
       scattered_pointers(layout.registers.size() + layout.words.size(), random);
   for (size_t number = 0; number < layout.registers.size(); ++number) {
@@ -139,6 +167,10 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
   std::copy(pointers.end() - std::ssize(layout.words), pointers.end(), layout.words.begin());
   if (recipe.small_numbers) shrink_integer_variables(code, roles, layout);
   if (recipe.divisors) layout.words.fill(kNoZeroByte);
+  if (std::ranges::any_of(code,
+                          [](const Instruction& one) { return is_x87(one) && one.loads(); })) {
+    give_x87_numbers(code, roles, layout);
+  }
   return layout;
 }
 

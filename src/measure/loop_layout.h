@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 
@@ -15,6 +16,10 @@ struct LoopLayout {
   std::array<uint64_t, 16> registers{};
   // Every page holds these words, over and over.
   std::array<uint64_t, 23> words{};
+  // Except for these, by their addresses.
+  std::map<uint64_t, uint64_t> own_words;
+  // The x87 registers start as zeros, not ones.
+  bool x87_zeros = false;
 
   uint64_t word_at(uint64_t address) const;
   // Of 1 to 8 bytes within one word.
@@ -28,12 +33,13 @@ struct LayoutRecipe {
   bool small_numbers = false;
   // No part of a memory word is zero, at the price of its not being a pointer.
   bool divisors = false;
+  bool x87_zeros = false;
   // Bases that are near each other here stay that far apart.
   std::optional<GeneralValues> entry_values;
 };
 
 // Each register and memory word is a different 64-byte-aligned pointer, except that a register by
-// which the loop steps is a short stride.
+// which the loop steps is a short stride, and that x87 code loads floating-point numbers.
 LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& recipe);
 
 }  // namespace portent

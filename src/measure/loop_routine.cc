@@ -6,6 +6,7 @@
 
 #include "backend/host_features.h"
 #include "measure/benchmark.h"
+#include "measure/loop_x87.h"
 #include "measure/memory_map.h"
 
 namespace portent {
@@ -35,6 +36,9 @@ TripControl trip_setting(const LoopPlan& plan) {
 void set_up_loop(MachineCode& code, const LoopPlan& plan) {
   code.reset_vector_state(true);
   code.load_vector_inputs(plan.body->code);
+  if (std::ranges::any_of(plan.body->code, is_x87)) {
+    fill_x87_stack(code, plan.body->code, plan.layout.x87_zeros);
+  }
   if (reads_mask_registers(*plan.body)) {
     for (int mask = 0; mask < 8; ++mask) {
       code.append(
@@ -92,10 +96,15 @@ void close_real_loop(MachineCode& code, const LoopPlan& plan, uint64_t top) {
   }
 }
 
+void leave_loop(MachineCode& code, const LoopBody& body) {
+  if (std::ranges::any_of(body.code, is_x87)) code.append(fmt::format("fnstsw [{}]", kX87Status));
+  code.stop_clock();
+}
+
 uint64_t add_loop(MachineCode& code, const LoopPlan& plan, bool trial) {
   const LoopBody& body = *plan.body;
   const uint64_t way_out = code.here();
-  code.stop_clock();
+  leave_loop(code, body);
   const uint64_t entry = code.here();
   set_up_loop(code, plan);
   code.start_clock(body.alignment);
@@ -123,7 +132,7 @@ uint64_t add_loop(MachineCode& code, const LoopPlan& plan, bool trial) {
     ++branch;
   }
   close_real_loop(code, plan, top);
-  code.stop_clock();
+  leave_loop(code, body);
   return entry;
 }
 

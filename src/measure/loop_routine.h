@@ -19,7 +19,7 @@ struct LoopPlan {
   std::vector<bool> inverted;
 };
 
-// These return the routine's address.
+// These return the routine's address. An x87 loop leaves its status at memory_map::kX87Status.
 
 uint64_t add_timed_loop(MachineCode& code, const LoopPlan& plan);
 // Also counts the trips down in memory_map::kTripsLeft, leaving at zero, and records the last

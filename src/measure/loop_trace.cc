@@ -253,6 +253,7 @@ Footprint find_footprint(const LoopBody& body, const LoopLayout& layout,
   for (const TracedAccess& access : fixed_accesses(trace_first_trips(tracer))) {
     if (access.stores) variables.insert(*access.address & ~uint64_t{7});
   }
+  for (const auto& [address, word] : layout.own_words) variables.insert(address);
   footprint.variables.assign(variables.begin(), variables.end());
 
   CacheBudget budget;

@@ -43,6 +43,8 @@ constexpr uint64_t kDriverStackTop = kCursor + 64;
 constexpr uint64_t kSavedVector = kDriverStackTop;
 // Two lines that the dense gauge reads and writes.
 constexpr uint64_t kGaugeData = kSavedVector + kLineBytes;
+// The x87 status word at the end of a loop.
+constexpr uint64_t kX87Status = kGaugeData + 2 * kLineBytes;
 // A byte for each branch that a trial run watches.
 constexpr uint64_t kBranchOutcomes = kControl;
 constexpr uint64_t kWatchedBranches = 2048;
