@@ -13,14 +13,37 @@ namespace {
 
 using memory_map::kLineBytes;
 
-// Both are within reach of a 32-bit displacement from the code.
-constexpr uint64_t kScalars = 0x6000'0400;
-constexpr uint64_t kArrays = 0x5000'0000;
-constexpr uint64_t kArraysBytes = 1 << 27;
+// Within reach of a 32-bit displacement from the code.
+constexpr uint64_t kGlobals = 0x5000'0000;
+constexpr uint64_t kGlobalsBytes = 1 << 27;
 
-// Arrays keep their distances, which decide what aliases.
-int64_t moved_array(int64_t address) {
-  return static_cast<int64_t>(kArrays + static_cast<uint64_t>(address) % kArraysBytes);
+// The widest PC-relative access at each address.
+using AccessSizes = std::map<int64_t, int64_t>;
+
+// Globals keep their distances, which decide what overlaps and what aliases.
+int64_t moved_global(int64_t address) {
+  return static_cast<int64_t>(kGlobals + static_cast<uint64_t>(address) % kGlobalsBytes);
+}
+
+AccessSizes pc_relative_sizes(const std::vector<Instruction>& code) {
+  AccessSizes sizes;
+  for (const Instruction& instruction : code) {
+    if (!instruction.memory || !instruction.has(Trait::PcRelative)) continue;
+    int64_t& size = sizes[instruction.memory->displacement];
+    size = std::max<int64_t>({size, std::bit_floor(instruction.memory->bytes), 1});
+  }
+  return sizes;
+}
+
+// Code that was cut from its program has lost its alignment. Accesses that overlap move together,
+// as far as aligns the widest of them.
+int64_t misalignment(const AccessSizes& sizes, int64_t address) {
+  std::pair<int64_t, int64_t> widest;
+  const auto end = sizes.lower_bound(address + sizes.at(address));
+  for (auto one = sizes.upper_bound(address - int64_t{kLineBytes}); one != end; ++one) {
+    if (one->first + one->second > address && one->second > widest.second) widest = *one;
+  }
+  return widest.first & (widest.second - 1);
 }
 
 // An address without a base register has 5 in its place, and 32 bits of displacement behind that.
@@ -47,7 +70,7 @@ bool takes_global_address(const Instruction& instruction) {
 void move_absolute_address(Instruction& instruction) {
   const int64_t address = instruction.memory->displacement;
   const Bytes bytes = with_displacement(instruction, static_cast<int32_t>(address),
-                                        static_cast<int32_t>(moved_array(address)));
+                                        static_cast<int32_t>(moved_global(address)));
   instruction = decode(Isa::X86, bytes, instruction.address).value_or(instruction);
 }
 
@@ -55,19 +78,15 @@ void move_absolute_address(Instruction& instruction) {
 
 // A PC-relative instruction keeps its old address in `target`, by which bytes_at() finds its bytes.
 void move_globals(std::vector<Instruction>& code) {
-  std::map<uint64_t, uint64_t> new_lines;
+  const AccessSizes sizes = pc_relative_sizes(code);
   for (Instruction& instruction : code) {
     if (takes_global_address(instruction)) {
       instruction.target = instruction.linear->constant;
-      instruction.linear->constant = moved_array(instruction.linear->constant);
+      instruction.linear->constant = moved_global(instruction.linear->constant);
     } else if (instruction.memory && instruction.has(Trait::PcRelative)) {
-      const auto address = static_cast<uint64_t>(instruction.memory->displacement);
-      const uint64_t size = std::bit_floor<uint64_t>(std::max<int>(instruction.memory->bytes, 1));
-      const uint64_t next_line = kScalars + new_lines.size() * kLineBytes;
-      const uint64_t line = new_lines.emplace(address / kLineBytes, next_line).first->second;
+      const int64_t address = instruction.memory->displacement;
       instruction.target = address;
-      instruction.memory->displacement =
-          static_cast<int64_t>(line + address % kLineBytes / size * size);
+      instruction.memory->displacement = moved_global(address - misalignment(sizes, address));
     } else if (instruction.memory && !instruction.memory->base) {
       move_absolute_address(instruction);
     }
