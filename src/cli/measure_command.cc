@@ -49,10 +49,19 @@ class MeasureCommand : public Command {
   }
 
  private:
+  void require_sound_init(Stopwatch& stopwatch, const Effort& effort) const {
+    try {
+      load_benchmark(stopwatch.sandbox(), {.init = benchmark_.init}, effort.time_limit);
+    } catch (const CodeFault& fault) {
+      fail("--init: {}", fault.what());
+    }
+  }
+
   Measurement run_benchmark(Stopwatch& stopwatch, const Effort& effort) const {
     try {
       return measure(stopwatch, benchmark_, wanted_events(), effort);
     } catch (const CodeFault& fault) {
+      if (fault.stop().kind != Stop::Kind::Timeout) require_sound_init(stopwatch, effort);
       if (file_.empty()) throw;
       fail(
           "{}. The file ran exactly as written; `portent analyze --measure` sets up a loop's "

@@ -39,7 +39,7 @@ class NanobenchCommand : public Command {
       flags.value("--code" + piece->suffix, "FILE", piece->file, "The same, as machine code");
     }
     flags.value("--config", "FILE", config_, "The events to count");
-    flags.toggle("--fixed_counters", fixed_counters_, "Show cycles and instructions too");
+    flags.toggle("-f,--fixed_counters", fixed_counters_, "Show cycles and instructions too");
     flags.integer("--n_measurements", measurements_, {1, 100'000}, "Samples (default: 10)");
     flags.integer("--unroll_count", unroll_, {1, 10'000'000}, "Copies (default: 1000)");
     flags.integer("--loop_count", loop_count_, {}, "Trips through the copies, counted in r15");

@@ -1,5 +1,7 @@
 #include "measure/experiment.h"
 
+#include <algorithm>
+
 #include "backend/decoder.h"
 
 namespace portent {
@@ -32,6 +34,13 @@ Recipe Recipe::as_nops() const {
     nops.bytes_.insert(nops.bytes_.end(), nop.begin(), nop.end());
   }
   return nops;
+}
+
+double median_of_runs(const std::function<Figure()>& run) {
+  constexpr size_t kRuns = 9;
+  std::vector<double> runs(kRuns);
+  std::ranges::generate(runs, [&] { return run().value; });
+  return quantile(runs, 0.5);
 }
 
 Figure Laboratory::run(const std::string& title, const Recipe& code,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -36,6 +37,9 @@ struct Experiment {
 };
 
 enum class Arrangement : uint8_t { Looped, Unrolled, LoopedWithPadding };
+
+// For a figure that much rests on, since one short run can be some percent off.
+double median_of_runs(const std::function<Figure()>& run);
 
 // Runs small experiments, and keeps their record if asked to.
 class Laboratory {

@@ -148,11 +148,23 @@ void InstructionTimer::measure_uops(const Subject& subject, InstructionMeasureme
     std::copy_if(counts.begin() + 1, counts.end(), std::back_inserter(result.port_counts),
                  [](const EventCount& count) { return count.readings.has_value(); });
   }
-  result.slots = infer_slots(laboratory_, copies, throughput, dispatch_);
+  result.slots = infer_slots(laboratory_, subject, copies, throughput, dispatch_);
+  if (stalls_decoders(subject, throughput)) {
+    result.notes.emplace_back(
+        "Its 16-bit immediate stalls the decoders. A loop that runs from the uop cache is faster.");
+  }
   if (!result.port_counts.empty() || !result.slots || blockers_.empty()) return;
   if (const auto uops = infer_uops(laboratory_, subject, copies, throughput, *result.slots,
                                    dispatch_.width(), blockers_)) {
     result.inferred_ports = host_->describe_uops({.uops = *uops});
+    constexpr double kUnexplained = 1.5;
+    const double bound =
+        std::max(port_bound(*uops), (*result.slots + copies.helpers) / dispatch_.width());
+    if (!uops->empty() && !subject.is_divider() && throughput > kUnexplained * bound) {
+      result.notes.emplace_back(
+          "These ports would allow a better throughput: it uses only some of them, or waits for "
+          "something else.");
+    }
   }
 }
 

@@ -40,6 +40,8 @@ struct InstructionMeasurement {
   std::vector<EventCount> port_counts;
   // Otherwise the ports are inferred, and given in the notation of model files.
   std::optional<std::string> inferred_ports;
+  // How far to trust these figures.
+  std::vector<std::string> notes;
   std::vector<Experiment> experiments;
 
   // From the slowest input to a result. Masks and flags count only where there is nothing else.

@@ -133,7 +133,9 @@ Dispatch measure_dispatch(Laboratory& laboratory) {
   // Where NOPs run this much faster than zeroing idioms, they are being fused.
   constexpr double kFusedNops = 1.4;
   const auto time_filler = [&](const char* filler) {
-    return Dispatch{filler, 1 / laboratory.run("A filler alone", Recipe().add(filler), {}).value};
+    return Dispatch{filler, 1 / median_of_runs([&] {
+                              return laboratory.run("A filler alone", Recipe().add(filler), {});
+                            })};
   };
   const Dispatch idiom = time_filler("xor r12d, r12d");
   Dispatch best = idiom;
@@ -144,8 +146,18 @@ Dispatch measure_dispatch(Laboratory& laboratory) {
   return best;
 }
 
-std::optional<double> infer_slots(Laboratory& laboratory, const Copies& copies, double throughput,
+bool stalls_decoders(const Subject& subject, double throughput) {
+  constexpr double kSlowestUnstalled = 1.2;
+  return subject.instruction().has(Trait::LengthChangingPrefix) &&
+         !subject.instruction().has(Trait::Locked) && throughput > kSlowestUnstalled;
+}
+
+std::optional<double> infer_slots(Laboratory& laboratory, const Subject& subject,
+                                  const Copies& copies, double throughput,
                                   const Dispatch& dispatch) {
+  // What keeps the x87 stack in order costs more than the NOPs that stand for it below.
+  const bool shuffles_stack = subject.form().encoding == Encoding::X87 && copies.helpers > 0;
+  if (shuffles_stack || stalls_decoders(subject, throughput)) return std::nullopt;
   const double filler = std::ceil(1.25 * throughput * dispatch.width()) + 2;
   const auto cycles = time_mix(laboratory, "Dispatch slots", copies, dispatch.filler, filler);
   if (!cycles) return std::nullopt;
@@ -160,6 +172,8 @@ std::optional<double> infer_slots(Laboratory& laboratory, const Copies& copies, 
 std::optional<std::vector<Uop>> infer_uops(Laboratory& laboratory, const Subject& subject,
                                            const Copies& copies, double throughput, double slots,
                                            double width, std::span<const Blocker> blockers) {
+  // While it drains the store buffer, an atomic instruction holds up the blockers on any port.
+  if (subject.instruction().has(Trait::Locked)) return std::nullopt;
   std::vector<Pressure> pressures;
   for (const Blocker& blocker : blockers) {
     const double ports = std::popcount(blocker.ports);

@@ -41,9 +41,13 @@ struct Dispatch {
 };
 Dispatch measure_dispatch(Laboratory& laboratory);
 
+// Whether this throughput is that of Intel's decoders at a length-changing prefix.
+bool stalls_decoders(const Subject& subject, double throughput);
+
 // The dispatch slots of one copy, from how much it slows code that is bound by dispatch. Nothing
-// for instructions that are too slow for that.
-std::optional<double> infer_slots(Laboratory& laboratory, const Copies& copies, double throughput,
+// for instructions that are too slow for that, or that slow it in other ways.
+std::optional<double> infer_slots(Laboratory& laboratory, const Subject& subject,
+                                  const Copies& copies, double throughput,
                                   const Dispatch& dispatch);
 
 // The uops of one copy, from how much it slows code that saturates each blocker's ports: only uops

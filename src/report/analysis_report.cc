@@ -70,6 +70,17 @@ std::string regions_overview(const AnalysisReport& report, const TextStyle& styl
   return table.render(style);
 }
 
+std::string reasons_for_no_measurement(const AnalysisReport& report) {
+  std::string text;
+  for (size_t i = 0; i < report.measurements.size(); ++i) {
+    if (report.measurements[i].trusted_cycles()) continue;
+    const RegionAnalysis& region = report.analysis.regions[i * report.analysis.cores.size()];
+    text += wrap(fmt::format("{}: {}", region_label(*region.region),
+                             loop_measurement_sentence(report.measurements[i], region)));
+  }
+  return text.empty() ? text : "\n" + text;
+}
+
 std::string source_excerpt(std::span<const std::string_view> lines, const SourceSpan& span,
                            const TextStyle& style) {
   constexpr int kMostLines = 16;
@@ -93,7 +104,7 @@ std::string analysis_text(const AnalysisReport& report, const AnalysisViews& vie
   std::string text = analysis_title(analysis, style);
   if (views.summary || analysis.regions.size() > cores)
     text += "\n" + regions_overview(report, style);
-  if (views.summary) return text;
+  if (views.summary) return text + reasons_for_no_measurement(report);
 
   const std::vector<std::string_view> source = split_lines(report.source_text);
   for (size_t i = 0; i < analysis.regions.size(); ++i) {

@@ -144,8 +144,9 @@ std::string instruction_measurement_text(const InstructionMeasurement& measureme
       style.paint(Tone::Strong, "Measured on this machine: " + measurement.text) + "\n";
   if (!measurement.quiet)
     text += style.paint(Tone::Bad, wrap(disturbance_warning(), "  DISTURBED: "));
-  text += measured_summary(measurement, style) + latency_table(measurement, style) +
-          throughput_table(measurement, style);
+  text += measured_summary(measurement, style);
+  for (const std::string& note : measurement.notes) text += wrap(note, "  ");
+  text += latency_table(measurement, style) + throughput_table(measurement, style);
   if (!verbose) return text;
   for (const Experiment& experiment : measurement.experiments) {
     text += experiment_text(experiment, style);
@@ -178,6 +179,7 @@ Json instruction_measurement_json(const InstructionMeasurement& measurement, boo
        {"ports", measurement.inferred_ports},
        {"ports_inferred", measurement.inferred_ports.has_value()},
        {"port_counts", std::move(port_counts)},
+       {"notes", measurement.notes},
        {"latencies", Json::array_of(measurement.latencies, measured_latency_json)},
        {"throughputs", Json::array_of(measurement.throughputs, measured_throughput_json)}});
   if (verbose) json.set("experiments", Json::array_of(measurement.experiments, experiment_json));

@@ -40,11 +40,13 @@ std::vector<std::string> measurement_notes(const Measurement& measurement) {
   constexpr double kFewestCycles = 100;
   const double copies =
       static_cast<double>(measurement.unroll) * std::max(measurement.loop_count, 1);
-  if (copies * std::max(measurement.figure().value, 0.25) < kFewestCycles) {
+  // The longer run can be the quicker by this much only if it ran in another way.
+  const bool reversed = copies * measurement.figure().value < -kFewestCycles;
+  if (!reversed && copies * std::max(measurement.figure().value, 0.25) < kFewestCycles) {
     notes.emplace_back(
         "the timed runs differ by too few cycles for an exact figure: use more copies or a loop");
   } else if (measurement.cycles.quiet &&
-             !is_steady(measurement.figure().value, measurement.figure().spread)) {
+             (reversed || !is_steady(measurement.figure().value, measurement.figure().spread))) {
     notes.emplace_back(
         "the code has more than one steady state, so no one figure holds: try other values of "
         "--unroll and --loop");

@@ -52,6 +52,8 @@ def test_init_runs_before_the_code(portent):
     code = ["measure", "--asm", "xor edx, edx; div rcx"]
     portent.run(*code, status=1)
     portent.run(*code, "--init", "mov ecx, 7")
+    assert "--init" not in portent.run(*code, "--init", "nop", status=1).stderr
+    assert "--init: illegal instruction" in portent.run(*code, "--init", "ud2", status=1).stderr
 
 
 @pytest.mark.parametrize("code, message", [
@@ -106,6 +108,8 @@ def measured(portent, body):
     ("lea rdx, [rip + table]\nmov [rdx + 8], esi\ndec ecx\njnz top", "own"),
     ("xor edx, edx\nmov [4*rdx + table], esi\ndec ecx\njnz top", "own"),
     ("mov rdx, fs:[40]\ninc dword ptr fs:[-4]\ndec ecx\njnz top", "own"),
+    ("fadd qword ptr [rsi]\nfadd dword ptr [rdi]\nadd rsi, 8\ndec ecx\njnz top", "own"),
+    ("mov rdx, [rbp - 8]\nfld tbyte ptr [rdx]\nfmulp st(2), st(0)\ndec ecx\njnz top", "own"),
     ("mov rdi, [rdi]\ntest rdi, rdi\njnz top", "substituted"),
 ])
 def test_real_loops_run_with_no_set_up(portent, rest, exit_test):
@@ -129,6 +133,27 @@ def test_a_pointer_that_is_a_sum_with_memory_is_followed(portent):
 def test_a_loop_that_cannot_run_says_why(portent):
     result = measured(portent, "call helper\ndec ecx\njnz top")
     assert result["cycles"] is None and "call" in result["problem"]
+
+
+@pytest.mark.parametrize("rest, reason", [
+    ("fld1", "overflow the x87 stack"),
+    ("fld1\nfldz\nfdivp st(1), st(0)\nfstp st(0)", "infinite"),
+])
+def test_x87_microcode_is_not_passed_off_as_the_loop_s_time(portent, rest, reason):
+    result = measured(portent, rest + "\ndec ecx\njnz top")
+    assert result["cycles"] is None and reason in result["problem"]
+
+
+def test_a_global_is_one_place_however_it_is_addressed(portent):
+    """Eight multiplications on each side of the variable are one chain only if it is."""
+    rest = "mov [rip + x], rax\nlea rdx, [rip + x]\nmov rax, [rdx]\n" + CHAIN + "dec ecx\njnz top"
+    assert measured(portent, rest)["cycles"] > 0.9 * 48
+
+
+def test_a_summary_says_why_a_loop_was_not_measured(portent):
+    done = portent.run("analyze", "-", "--cpu", "skylake", "--measure", "--summary",
+                       stdin="top: call helper\ndec %ecx\njnz top\n")
+    assert "it makes a call" in " ".join(done.stdout.split())
 
 
 def test_a_fault_names_the_loop_s_own_instruction(portent):
@@ -268,6 +293,11 @@ def test_nanobench_prints_its_lines(portent, tmp_path):
     assert "Instructions retired" in done.stdout + done.stderr
 
 
+def test_nanobench_takes_f_for_fixed_counters(portent):
+    done = portent.run("nanobench", "-f", "-asm", "nop")
+    assert "Instructions retired" in done.stdout + done.stderr
+
+
 def test_nanobench_refuses_what_it_does_not_honour(portent, tmp_path):
     assert "no_mem" in portent.run("nanobench", "-asm", "nop", "-no_mem", status=1).stderr
     config = tmp_path / "cfg.txt"
@@ -280,7 +310,9 @@ def resume_calibration(portent, tmp_path, only):
     host = portent.json("analyze", "-", stdin="nop")["regions"][0]["cpu"]
     model = tmp_path / "core.toml"
     # With every figure of the core in the journal, a busy machine cannot stop the run.
-    journal = JOURNAL.read_text() + "loop of mov [r14], rax; mov rax, [r14]\t0.999\n"
+    journal = JOURNAL.read_text() + ("loop of mov [r14], rax; mov rax, [r14]\t0.999\n"
+                                     "mov [r14], eax; mov rax, [r14]\t19.000\n"
+                                     "mov [r14], ecx; mov rax, [r14]\t17.000\n")
     pathlib.Path(f"{model}.progress").write_text(journal.replace("HOST", host))
     done = portent.run("calibrate", "-o", model, "--extends", "llvm:znver4", "--only", only,
                        "--format", "json")
@@ -301,6 +333,24 @@ def test_calibrate_measures_what_the_journal_lacks_or_keeps_it_for_later(portent
     model, report = resume_calibration(portent, tmp_path, "popcnt,cqo")
     assert report["forms_measured"] + report["forms_disturbed"] == 7
     assert pathlib.Path(f"{model}.progress").exists() == (report["forms_disturbed"] > 0)
+
+
+def test_calibrate_models_loads_that_wait_for_a_narrower_store(portent, tmp_path):
+    model, _ = resume_calibration(portent, tmp_path, "popcnt")
+    loop = "top: mov %ecx, (%rdi)\nmov (%rdi), %rax\ndec %edx\njnz top"
+    region = portent.json("analyze", "-", "--model", model, stdin=loop)["regions"][0]
+    assert region["cycles"] == pytest.approx(17, abs=0.1)
+
+
+def test_calibrate_leaves_a_decoder_stall_out_of_an_instruction_s_cost(portent, tmp_path):
+    model, _ = resume_calibration(portent, tmp_path, "cmp")
+    loop = "top: cmp $1000, %bx\ndec %edx\njnz top"
+    assert portent.json("analyze", "-", "--model", model, stdin=loop)["regions"][0]["cycles"] < 2.5
+
+
+def test_calibrate_names_a_mnemonic_that_it_does_not_know(portent, tmp_path):
+    done = portent.run("calibrate", "-o", tmp_path / "core.toml", "--only", "imul,vdvi*", status=1)
+    assert "called vdvi*" in done.stderr
 
 
 def test_calibrate_leaves_a_stranger_s_file_alone(portent, tmp_path):

@@ -36,11 +36,17 @@ std::string journal_key(const Instruction& instruction) {
 
 std::vector<Instruction> forms_to_measure(const std::string& only) {
   std::vector<Instruction> forms = sample_x86_forms();
+  const std::vector<std::string_view> patterns = split(only, " ");
   std::erase_if(forms, [&](const Instruction& one) {
-    return (!only.empty() && !fits_any(one.form->mnemonic, only)) ||
+    return (!patterns.empty() && !fits_any(one.form->mnemonic, only)) ||
            !std::ranges::all_of(one.form->extensions, host_has_feature);
   });
-  if (forms.empty()) fail("this processor has no instruction called {}", only);
+  for (const std::string_view pattern : patterns) {
+    const auto fits = [&](const Instruction& one) { return fits_any(one.form->mnemonic, pattern); };
+    if (std::ranges::none_of(forms, fits)) {
+      fail("this processor has no instruction called {}", pattern);
+    }
+  }
   return forms;
 }
 

@@ -1,21 +1,8 @@
 #include "measure/calibration/core_clock.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 
 namespace portent {
-namespace {
-
-// One short run can be some percent off.
-double median_of_runs(const std::function<Figure()>& run) {
-  constexpr size_t kRuns = 9;
-  std::vector<double> runs(kRuns);
-  std::ranges::generate(runs, [&] { return run().value; });
-  return quantile(runs, 0.5);
-}
-
-}  // namespace
 
 double CoreClock::remembered(const std::string& key, const std::function<double()>& measure) {
   constexpr int kTries = 3;

@@ -160,6 +160,12 @@ class CoreSurvey {
     set_parameter("memory", "vector_forwarding_latency",
                   clock_.cycles("movups [r14], xmm15; movups xmm15, [r14]"),
                   memory.vector_forwarding_latency);
+    // A load that is wider than the store waits for it to reach the cache, and so does the next.
+    set_parameter("memory", "failed_forwarding_latency",
+                  clock_.cycles("mov [r14], eax; mov rax, [r14]"),
+                  memory.failed_forwarding_latency);
+    set_parameter("memory", "failed_forwarding_block",
+                  clock_.cycles("mov [r14], ecx; mov rax, [r14]"), memory.failed_forwarding_block);
     // Zen 3 learns which store feeds which load, and only a few such pairs.
     const bool renames = clock_.loop_cycles("mov [r14], rax; mov rax, [r14]") < 2;
     differs("renames_memory", renames ? 1 : 0, base_.pipeline().rename.renames_memory ? 1 : 0);

@@ -195,6 +195,8 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   const double cycles = quickest_run(copies, modelled_throughput(core_, timing));
   // The difference of two disturbed runs can be less than nothing.
   if (cycles <= 0) return std::nullopt;
+  // The front end's model has this stall, which a loop in the uop cache does not pay.
+  if (stalls_decoders(subject, cycles)) return std::nullopt;
   // Helpers take time of their own, and a few copies may each wait for their destination.
   const bool waits = std::ranges::any_of(subject.operands(), [&](const Operand& operand) {
     return operand.read && operand.written && latency.value_or(0) > 0.85 * cycles * count;
@@ -209,7 +211,8 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   const bool agrees = explains(modelled_throughput(core_, timing));
   if (eliminated || (agrees && is_trusted(timing))) return measured;
 
-  const std::optional<double> inferred_slots = infer_slots(laboratory_, copies, cycles, dispatch_);
+  const std::optional<double> inferred_slots =
+      infer_slots(laboratory_, subject, copies, cycles, dispatch_);
   // The inference is good to about a slot, so the table stands unless it is well off or impossible.
   const bool table_stands = !inferred_slots || (std::abs(*inferred_slots - timing.slots) < 1.5 &&
                                                 timing.slots < 1.1 * cycles * dispatch_.width());
