@@ -5,6 +5,8 @@
 
 #include "backend/decoder.h"
 #include "measure/memory_map.h"
+#include "model/catalog.h"
+#include "model/pipeline.h"
 
 namespace portent {
 namespace {
@@ -190,6 +192,15 @@ double ticks_per_copy(Sandbox& sandbox, const Benchmark& benchmark, const CodeHa
   return std::max(ticks, 0.1);
 }
 
+// A cache this small, shared with the gauges, drops some lines of the two loops, and Skylake then
+// stays with its decoders for the rest of each trip.
+bool host_has_small_uop_cache() {
+  constexpr int kSmallUopCache = 1536;
+  const Core* host = host_core(Isa::X86);
+  const int uops = host != nullptr ? host->pipeline().front_end.uop_cache_uops : 0;
+  return uops > 0 && uops <= kSmallUopCache;
+}
+
 LoadedBenchmark choose_counts(const Benchmark& benchmark, const CodeHabits& habits, double ticks) {
   // Slow code needs few copies, and must leave time for many samples.
   double copies = ticks > kTicksInRun ? 1 : std::max<double>(kTicksInRun / ticks, kFewestCopies);
@@ -199,7 +210,8 @@ LoadedBenchmark choose_counts(const Benchmark& benchmark, const CodeHabits& habi
   }
   const bool are_long =
       std::ssize(benchmark.code) + benchmark.padding > kLongInstructionBytes * habits.instructions;
-  const int in_loop = are_long ? kInstructionsInLoop / 2 : kInstructionsInLoop;
+  const bool is_cramped = benchmark.loop_count != 0 && host_has_small_uop_cache();
+  const int in_loop = kInstructionsInLoop / (are_long ? 2 : 1) / (is_cramped ? 2 : 1);
   // Zen fetches from its uop cache only after a taken branch, so even a short run is a loop.
   const int unroll = std::clamp(static_cast<int>(copies / kFewestChosenTrips), 1,
                                 std::max(in_loop / habits.instructions, 1));
