@@ -4,6 +4,7 @@
 
 #include "backend/decoder.h"
 #include "model/catalog.h"
+#include "model/pipeline.h"
 #include "predict/predict.h"
 
 namespace portent {

@@ -6,14 +6,14 @@
 
 namespace portent {
 
-Recipe& Recipe::add(const Instruction& instruction) {
-  bytes_.insert(bytes_.end(), instruction.bytes().begin(), instruction.bytes().end());
+Recipe& Recipe::add(std::span<const uint8_t> bytes) {
+  bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
   return *this;
 }
 
 Recipe& Recipe::add(const std::string& statement, int copies) {
   const Bytes bytes = assemble_intel(statement);
-  for (int copy = 0; copy < copies; ++copy) bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
+  for (int copy = 0; copy < copies; ++copy) add(bytes);
   return *this;
 }
 
@@ -22,16 +22,10 @@ Recipe& Recipe::add(const std::vector<std::string>& statements) {
   return *this;
 }
 
-Recipe& Recipe::add(const Recipe& other) {
-  bytes_.insert(bytes_.end(), other.bytes_.begin(), other.bytes_.end());
-  return *this;
-}
-
 Recipe Recipe::as_nops() const {
   Recipe nops;
   for (const Instruction& instruction : decode_all(Isa::X86, bytes_)) {
-    const Bytes nop = long_nop(instruction.length);
-    nops.bytes_.insert(nops.bytes_.end(), nop.begin(), nop.end());
+    nops.add(long_nop(instruction.length));
   }
   return nops;
 }

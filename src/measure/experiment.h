@@ -14,10 +14,11 @@ namespace portent {
 // Code put together from decoded instructions and from statements in Intel syntax.
 class Recipe {
  public:
-  Recipe& add(const Instruction& instruction);
+  Recipe& add(std::span<const uint8_t> bytes);
+  Recipe& add(const Instruction& instruction) { return add(instruction.bytes()); }
   Recipe& add(const std::string& statement, int copies = 1);
   Recipe& add(const std::vector<std::string>& statements);
-  Recipe& add(const Recipe& other);
+  Recipe& add(const Recipe& other) { return add(other.bytes_); }
 
   // A NOP of the same length for each instruction.
   Recipe as_nops() const;

@@ -149,11 +149,12 @@ void InstructionTimer::measure_uops(const Subject& subject, InstructionMeasureme
     std::copy_if(counts.begin() + 1, counts.end(), std::back_inserter(result.port_counts),
                  [](const EventCount& count) { return count.readings.has_value(); });
   }
-  result.slots = infer_slots(laboratory_, subject, copies, throughput, dispatch_);
-  if (stalls_decoders(subject, throughput)) {
+  if (stalls_decoders(laboratory_, subject, copies)) {
     result.notes.emplace_back(
         "Its 16-bit immediate stalls the decoders. A loop that runs from the uop cache is faster.");
+    return;
   }
+  result.slots = infer_slots(laboratory_, subject, copies, throughput, dispatch_);
   if (!result.port_counts.empty() || !result.slots || blockers_.empty()) return;
   if (const auto uops = infer_uops(laboratory_, subject, copies, throughput, *result.slots,
                                    dispatch_.width(), blockers_)) {

@@ -161,18 +161,20 @@ Dispatch measure_dispatch(Laboratory& laboratory) {
   return best;
 }
 
-bool stalls_decoders(const Subject& subject, double throughput) {
+bool stalls_decoders(Laboratory& laboratory, const Subject& subject, const Copies& copies) {
   constexpr double kSlowestUnstalled = 1.2;
-  return subject.instruction().has(Trait::LengthChangingPrefix) &&
-         !subject.instruction().has(Trait::Locked) && throughput > kSlowestUnstalled;
+  const Instruction& instruction = subject.instruction();
+  if (!instruction.has(Trait::LengthChangingPrefix) || instruction.has(Trait::Locked)) return false;
+  const Figure decoded =
+      laboratory.run("From the decoders", copies.all(), copies.init, Arrangement::Unrolled);
+  return decoded.value > kSlowestUnstalled * static_cast<double>(copies.parts.size());
 }
 
 std::optional<double> infer_slots(Laboratory& laboratory, const Subject& subject,
                                   const Copies& copies, double throughput,
                                   const Dispatch& dispatch) {
   // What keeps the x87 stack in order costs more than the NOPs that stand for it below.
-  const bool shuffles_stack = subject.form().encoding == Encoding::X87 && copies.helpers > 0;
-  if (shuffles_stack || stalls_decoders(subject, throughput)) return std::nullopt;
+  if (subject.form().encoding == Encoding::X87 && copies.helpers > 0) return std::nullopt;
   const double filler = std::ceil(1.25 * throughput * dispatch.width()) + 2;
   const auto cycles = time_mix(laboratory, "Dispatch slots", copies, {dispatch.filler}, filler);
   if (!cycles) return std::nullopt;

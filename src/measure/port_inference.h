@@ -41,8 +41,10 @@ struct Dispatch {
 };
 Dispatch measure_dispatch(Laboratory& laboratory);
 
-// Whether this throughput is that of Intel's decoders at a length-changing prefix.
-bool stalls_decoders(const Subject& subject, double throughput);
+// Whether the decoders stall at the subject's length-changing prefix, as Intel's do. Skylake then
+// caches only some of the copies in a loop, which runs at neither the decoders' nor the ports'
+// pace.
+bool stalls_decoders(Laboratory& laboratory, const Subject& subject, const Copies& copies);
 
 // The dispatch slots of one copy, from how much it slows code that is bound by dispatch. Nothing
 // for instructions that are too slow for that, or that slow it in other ways.

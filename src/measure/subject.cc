@@ -129,7 +129,7 @@ void Subject::choose_registers(const Instruction& original) {
   instruction_ = *rewritten;
 }
 
-Operand& Subject::operand_for(Register reg, int bits) {
+Operand& Subject::operand_for(Register reg, int bits, bool high_byte) {
   const bool flags = reg.file() == RegisterFile::Flags;
   const auto found = std::ranges::find_if(operands_, [&](const Operand& operand) {
     return flags ? operand.is_flags() : operand.reg == reg;
@@ -139,7 +139,7 @@ Operand& Subject::operand_for(Register reg, int bits) {
   const bool is_named = named != named_.end() && !is_x87_register(reg);
   if (is_named) bits = named->bits;
   std::string name = flags ? "flags" : register_name(Isa::X86, reg, bits);
-  if (is_named && named->high_byte) name.back() = 'h';
+  if (is_named ? named->high_byte : high_byte && bits == 8) name.back() = 'h';
   return operands_.emplace_back(
       Operand{.reg = reg,
               .bits = bits,
@@ -156,10 +156,10 @@ void Subject::find_operands() {
             !holds(registers_of(named_), reg));
   };
   for (const Read& read : instruction_.reads) {
-    if (!is_pointer(read.reg)) operand_for(read.reg, read.bits).read = true;
+    if (!is_pointer(read.reg)) operand_for(read.reg, read.bits, read.high_byte).read = true;
   }
   for (const Write& write : instruction_.writes) {
-    if (!is_pointer(write.reg)) operand_for(write.reg, write.bits).written = true;
+    if (!is_pointer(write.reg)) operand_for(write.reg, write.bits, write.high_byte).written = true;
   }
   if (std::ranges::count(instruction_.reads, kAddressBase, &Read::reg) == 0) return;
   operands_.push_back({Operand::Kind::Address, kAddressBase, 64, true, false, -1, "address"});

@@ -77,7 +77,7 @@ class Subject {
  private:
   void choose_registers(const Instruction& original);
   void find_operands();
-  Operand& operand_for(Register reg, int bits);
+  Operand& operand_for(Register reg, int bits, bool high_byte);
   std::vector<Register> free_registers(const NamedRegister& like, bool all_vectors) const;
 
   Instruction instruction_;

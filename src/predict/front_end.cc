@@ -110,9 +110,9 @@ FrontEndBound bound_cached_run(Steps run, const FrontEndParameters& front_end) {
   int lookups = 0;
   for_each_window(run, front_end.uop_cache_window_bytes, [&](Steps) { ++lookups; });
   const double ways = front_end.uop_cache_windows_per_cycle;
-  const double width = std::max(front_end.uop_cache_width, 1) / ways;
-  const double cycles = std::max<double>(std::max<double>(std::ceil(uops / width), lookups) / ways,
-                                         dense_run_cycles(run, front_end));
+  const double width = front_end.uop_cache_width / ways;
+  const double reads = std::max<double>(width > 0 ? std::ceil(uops / width) : 0, lookups);
+  const double cycles = std::max<double>(reads / ways, dense_run_cycles(run, front_end));
   return {cycles + microcode, "uop cache", microcode > cycles ? "microcode" : "the uop cache"};
 }
 

@@ -336,7 +336,14 @@ def test_nanobench_refuses_what_it_does_not_honour(portent, tmp_path):
     assert "cfg.txt:2:" in portent.run("nanobench", "-config", config, status=1).stderr
 
 
-def resume_calibration(portent, tmp_path, only, base="znver4"):
+NO_JCC_ERRATUM = {"a branch on a boundary": 1, "a branch off the boundary": 1}
+# Timed on Skylake-SP, for 32 bytes of code.
+JCC_ERRATUM = {"a branch on a boundary": 2, "a branch off the boundary": 1, "3 NOPs, decoded": 2,
+               "4 NOPs, decoded": 2, "5 NOPs, decoded": 2, "6 NOPs, decoded": 3,
+               "a 16-bit immediate, decoded": 5}
+
+
+def resume_calibration(portent, tmp_path, only, base="llvm:znver4", front_end=NO_JCC_ERRATUM):
     """From a journal that says, among other things, that popcnt r64, r64 takes 9 cycles."""
     host = portent.json("analyze", "-", stdin="nop")["regions"][0]["cpu"]
     model = tmp_path / "core.toml"
@@ -353,9 +360,10 @@ def resume_calibration(portent, tmp_path, only, base="znver4"):
                                      "add r12, [r14] among NOPs\t2.000\n"
                                      "mov [r14], r12 among NOPs\t2.000\n"
                                      "add r12, r13 among NOPs\t2.000\n")
+    journal += "".join(f"{key}\t{cycles}\n" for key, cycles in front_end.items())
     pathlib.Path(f"{model}.progress").write_text(
-        journal.replace("znver4", base, 1).replace("HOST", host))
-    done = portent.run("calibrate", "-o", model, "--extends", f"llvm:{base}", "--only", only,
+        journal.replace("llvm:znver4", base, 1).replace("HOST", host))
+    done = portent.run("calibrate", "-o", model, "--extends", base, "--only", only,
                        "--format", "json")
     return model, json.loads(done.stdout)
 
@@ -390,10 +398,29 @@ def test_calibrate_models_loads_that_wait_for_a_narrower_store(portent, tmp_path
 
 
 def test_calibrate_finds_that_a_load_shares_its_operation_s_slot(portent, tmp_path):
-    model, _ = resume_calibration(portent, tmp_path, "popcnt", "skylake")
+    model, _ = resume_calibration(portent, tmp_path, "popcnt", "llvm:skylake")
     loop = "top: addps (%rdi), %xmm0\nmovups %xmm0, (%rsi)\njmp top"
     region = portent.json("analyze", "-", "--model", model, stdin=loop)["regions"][0]
     assert [one["fused_uops"] for one in region["instructions"]] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("base", ["skylake", "llvm:skylake"])
+@pytest.mark.parametrize("front_end, slow", [(JCC_ERRATUM, True), (NO_JCC_ERRATUM, False)])
+def test_calibrate_tells_whether_the_jcc_erratum_applies(portent, tmp_path, base, front_end, slow):
+    """From the decoders, 64 bytes are four fetches of 16."""
+    model, _ = resume_calibration(portent, tmp_path, "popcnt", base, front_end)
+    loop = "662e0f1f840000000000" * 6 + "ffc975c0"
+    region = portent.json("analyze", "--hex", loop, "--model", model)["regions"][0]
+    assert (region["bounds"]["front_end"] == 4) == slow
+
+
+def test_calibrate_times_a_conversion_from_its_memory_operand(portent, tmp_path):
+    """Its register is only merged into, in a cycle. No core converts in fewer than three."""
+    model, _ = resume_calibration(portent, tmp_path, "vcvtsd2ss", "skylake")
+    forms = "vcvtsd2ss xmm1, xmm2, [rax]; vmovsd xmm1, [rax]"
+    report = portent.json("instr", forms, "--model", model)
+    converted, loaded = (one["cpus"][0]["latency"] for one in report["instructions"])
+    assert converted - loaded >= 2.5
 
 
 def test_calibrate_leaves_a_decoder_stall_out_of_an_instruction_s_cost(portent, tmp_path):

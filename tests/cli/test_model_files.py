@@ -25,6 +25,13 @@ def test_windows_line_ends_and_a_byte_order_mark_change_nothing(portent, tmp_pat
     assert with_model(portent, path, "imulq %rax, %rax")["cycles"] == 9
 
 
+def test_a_uop_cache_of_no_stated_width_is_no_limit(portent, tmp_path):
+    path = tmp_path / "core.toml"
+    path.write_text('version = 1\nextends = "skylake"\n[front_end]\nuop_cache_width = 0\n')
+    # Seven NOPs and a fused branch are eight slots, four to a cycle.
+    assert with_model(portent, path, "nop\n" * 7)["cycles"] == 2
+
+
 @pytest.mark.parametrize("text, line, message", [
     ('extends = "skylake"', 1, "version = 1"),
     ('version = 99', 1, "up to version 1"),

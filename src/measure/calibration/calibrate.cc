@@ -6,9 +6,12 @@
 #include "backend/name_pattern.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "measure/calibration/core_survey.h"
+#include "measure/calibration/dispatch_survey.h"
 #include "measure/calibration/form_survey.h"
+#include "measure/calibration/front_end_survey.h"
 #include "measure/calibration/loop_survey.h"
+#include "measure/calibration/memory_survey.h"
+#include "measure/calibration/port_survey.h"
 #include "measure/calibration/x86_forms.h"
 #include "model/catalog.h"
 
@@ -130,6 +133,14 @@ void close_journal(Journal& journal, const std::vector<Instruction>& finished) {
   if (!journal.has_entry_with(FormFields)) journal.remove_file();
 }
 
+std::vector<Disagreement> survey_pipeline(Survey survey) {
+  survey_front_end(survey);
+  survey_dispatch(survey);
+  survey_memory(survey);
+  survey_ports(survey);
+  return std::move(survey.disagreements);
+}
+
 const Core& choose_base(const std::string& name) {
   const Core& base = name.empty() ? default_core(Isa::X86) : find_core(name);
   if (base.isa() != Isa::X86) fail_usage("{} is not an x86-64 core", base.name());
@@ -148,9 +159,9 @@ Calibration calibrate(const CalibrationOptions& options, const ProgressCallback&
                   fmt::format("{} extends {}", default_core(Isa::X86).name(), result.base));
 
   ModelDraft draft(base, result.base);
-  result.disagreements = survey_core(laboratory, journal, base, draft);
-  // A model file knows these already, and they can be told only once all forms are right.
   CoreClock clock(laboratory, journal);
+  result.disagreements = survey_pipeline({laboratory, clock, base, draft});
+  // A model file knows these already, and they can be told only once all forms are right.
   const bool surveys_loops = !base.identity().has_model_file && options.only.empty();
   const LoopFindings loops = surveys_loops ? survey_loops(clock) : LoopFindings();
   const Core& core = load_core(draft.text(), options.path);

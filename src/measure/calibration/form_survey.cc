@@ -91,11 +91,11 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   const Timing& timing = core_.timing(subject.instruction());
   const int count = subject.most_copies();
   const Copies copies = make_copies(subject, count, typical_values(subject), Cut::SharedOperands);
+  // The front end's model has this stall, which a loop in the uop cache does not pay.
+  if (stalls_decoders(laboratory_, subject, copies)) return std::nullopt;
   const double cycles = quickest_run(copies, modelled_throughput(core_, timing));
   // The difference of two disturbed runs can be less than nothing.
   if (cycles <= 0) return std::nullopt;
-  // The front end's model has this stall, which a loop in the uop cache does not pay.
-  if (stalls_decoders(subject, cycles)) return std::nullopt;
   // Helpers take time of their own, and a few copies may each wait for their destination.
   const bool waits = std::ranges::any_of(subject.operands(), [&](const Operand& operand) {
     return operand.read && operand.written && latency.value_or(0) > 0.85 * cycles * count;

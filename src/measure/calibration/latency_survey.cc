@@ -113,9 +113,19 @@ std::optional<double> LatencySurvey::measure_result(const Subject& subject, Rule
   }
   const auto address =
       std::ranges::find(subject.operands(), Operand::Kind::Address, &Operand::kind);
-  if (!slowest && instruction.loads() && address != subject.operands().end()) {
-    slowest = latency_between(subject, *address, *results[0]);
-    if (slowest) slowest = std::max(*slowest - timing.load_latency, 0.0);
+  // A register that is only merged into, as by a scalar conversion, skips the work on what is
+  // loaded. The way back from a vector to an address is too uncertain to show a smaller gap.
+  constexpr double kSkippedWork = 2;
+  const auto exceeds_registers = [&](double cycles) {
+    return !slowest || cycles > *slowest + kSkippedWork;
+  };
+  if (instruction.loads() && address != subject.operands().end() &&
+      exceeds_registers(timing.latency)) {
+    const std::optional<double> loaded = latency_between(subject, *address, *results[0]);
+    if (loaded && exceeds_registers(*loaded - timing.load_latency)) {
+      slowest = std::max(*loaded - timing.load_latency, 0.0);
+      slowest_input = nullptr;
+    }
   }
   if (!slowest) return std::nullopt;
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "measure/calibration/survey.h"
+
+namespace portent {
+
+// The dispatch width, and which branches and memory operands share a slot with an operation.
+void survey_dispatch(Survey& survey);
+
+}  // namespace portent

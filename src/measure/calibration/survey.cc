@@ -1,0 +1,32 @@
+#include "measure/calibration/survey.h"
+
+#include <cmath>
+
+#include "backend/decoder.h"
+
+namespace portent {
+
+bool Survey::differs(const std::string& name, double measured, double modelled) {
+  if (std::abs(measured - modelled) <= 0.1 * measured) return false;
+  disagreements.push_back({name, "", measured, modelled});
+  return true;
+}
+
+void Survey::set_parameter(const std::string& section, const std::string& key, double measured,
+                           int modelled) {
+  const long rounded = std::lround(measured);
+  if (std::abs(measured - modelled) > 0.6) {
+    disagreements.push_back({key, "", static_cast<double>(rounded), 1.0 * modelled});
+  }
+  draft.set(section, key, std::to_string(std::abs(measured - modelled) > 0.6 ? rounded : modelled));
+}
+
+const Timing& Survey::base_timing(const std::string& text) const {
+  return base.timing(first_instruction_of(text));
+}
+
+Instruction first_instruction_of(const std::string& text) {
+  return decode_all(Isa::X86, assemble_intel(text)).front();
+}
+
+}  // namespace portent
