@@ -11,6 +11,7 @@ namespace {
 bool is_shared_chain(const Subject& subject, const Operand& operand) {
   if (operand.kind != Operand::Kind::Register || !operand.read || !operand.written) return false;
   if (!operand.is_flags()) return operand.named < 0 && operand.bits != 80;
+  if (subject.may_keep_flags()) return true;
   const Instruction& instruction = subject.instruction();
   return std::ranges::any_of(instruction.reads, [&](const Read& read) {
     return read.reg.file() == RegisterFile::Flags &&

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "backend/decoder.h"
+#include "measure/false_dependency.h"
 #include "model/catalog.h"
 
 namespace portent {
@@ -182,6 +183,12 @@ InstructionMeasurement InstructionTimer::measure(const Instruction& instruction)
       if (values == Values::Slow && !subject.is_divider()) continue;
       measure_latencies(subject, values, result);
       measure_throughputs(subject, values, result);
+    }
+    if (has_false_dependency(laboratory_, subject, Values::Fast,
+                             result.latency(Values::Fast).value_or(0),
+                             result.throughput(Values::Fast)->cycles) == true) {
+      result.notes.emplace_back(
+          "It has a false dependency: it waits for the old value of its destination.");
     }
     measure_uops(subject, result);
   } catch (const Error& error) {

@@ -175,6 +175,8 @@ std::optional<double> infer_slots(Laboratory& laboratory, const Subject& subject
                                   const Dispatch& dispatch) {
   // What keeps the x87 stack in order costs more than the NOPs that stand for it below.
   if (subject.form().encoding == Encoding::X87 && copies.helpers > 0) return std::nullopt;
+  // While it drains the store buffer, an atomic instruction holds up whatever follows it.
+  if (subject.instruction().has(Trait::Locked)) return std::nullopt;
   const double filler = std::ceil(1.25 * throughput * dispatch.width()) + 2;
   const auto cycles = time_mix(laboratory, "Dispatch slots", copies, {dispatch.filler}, filler);
   if (!cycles) return std::nullopt;
@@ -189,8 +191,6 @@ std::optional<double> infer_slots(Laboratory& laboratory, const Subject& subject
 std::optional<std::vector<Uop>> infer_uops(Laboratory& laboratory, const Subject& subject,
                                            const Copies& copies, double throughput, double slots,
                                            double width, std::span<const Blocker> blockers) {
-  // While it drains the store buffer, an atomic instruction holds up the blockers on any port.
-  if (subject.instruction().has(Trait::Locked)) return std::nullopt;
   std::vector<Pressure> pressures;
   for (const Blocker& blocker : blockers) {
     const double ports = std::popcount(blocker.ports);

@@ -77,6 +77,11 @@ bool Subject::uses_vex() const {
   return form().encoding == Encoding::Vex || form().encoding == Encoding::Evex;
 }
 
+bool Subject::may_keep_flags() const {
+  return form().operation == Operation::Shift && !form().operands.empty() &&
+         form().operands.back() == "cl";
+}
+
 std::vector<Register> Subject::free_registers(const NamedRegister& like, bool all_vectors) const {
   std::vector<Register> candidates;
   const auto add = [&](Register (*make)(int), int first, int end) {
@@ -161,6 +166,7 @@ void Subject::find_operands() {
   for (const Write& write : instruction_.writes) {
     if (!is_pointer(write.reg)) operand_for(write.reg, write.bits, write.high_byte).written = true;
   }
+  if (may_keep_flags()) operand_for(Register::flags(0), 1, false).read = true;
   if (std::ranges::count(instruction_.reads, kAddressBase, &Read::reg) == 0) return;
   operands_.push_back({Operand::Kind::Address, kAddressBase, 64, true, false, -1, "address"});
   if (instruction_.loads() || instruction_.stores()) {

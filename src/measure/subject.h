@@ -56,6 +56,8 @@ class Subject {
   // Its result replaces its own radicand or divisor.
   bool wears_its_value_down() const;
   bool uses_vex() const;
+  // A shift by cl leaves the flags alone if cl is zero, so on Intel it waits for the old ones.
+  bool may_keep_flags() const;
 
   // With the registers of two named operands exchanged.
   std::optional<Instruction> swapped(const Operand& first, const Operand& second) const;

@@ -210,10 +210,10 @@ class ModelMerger {
     if (!name) return;
     const CoreIdentity& base = core_.identity;
     const bool table_only = !base.has_model_file;
-    core_.identity = {
-        .title = name->text(),
-        .llvm_cpu = base.llvm_cpu,
-        .caveat = table_only ? "the model rests on LLVM's table, and has no front end" : ""};
+    const std::string lacks = file.find("front_end") ? "" : ", and has no front end";
+    core_.identity = {.title = name->text(),
+                      .llvm_cpu = base.llvm_cpu,
+                      .caveat = table_only ? "the model rests on LLVM's table" + lacks : ""};
   }
 
   void read_rules(const ModelValue& file, const PortNotation& notation) {

@@ -278,6 +278,19 @@ def test_no_chain_is_claimed_through_the_direction_flag(portent):
     assert "flags" not in {one["from"] for one in latencies}
 
 
+def test_a_shift_by_cl_is_also_timed_free_of_the_flags(portent):
+    report = portent.json("instr", "shl eax, cl", "--cpu", "skylake", "--measure")
+    runs = report["instructions"][0]["measured"]["throughputs"]
+    assert {run["chains_cut"] for run in runs} == {False, True}
+
+
+def test_a_true_dependency_is_not_called_false(portent):
+    report = portent.json("instr", "imul rax, rbx; imul rax, rbx, 3", "--cpu", "skylake",
+                          "--measure")
+    assert not any("false dependency" in str(one["measured"]["notes"])
+                   for one in report["instructions"])
+
+
 def test_x87_operands_stay_clear_of_overflow(portent):
     # An overflow takes a microcode assist of some hundred cycles.
     report = portent.json("instr", "fimul dword ptr [rdi]; fdiv st, st(3)", "--cpu", "skylake",
@@ -343,7 +356,7 @@ JCC_ERRATUM = {"a branch on a boundary": 2, "a branch off the boundary": 1, "3 N
                "a 16-bit immediate, decoded": 5}
 
 
-def resume_calibration(portent, tmp_path, only, base="llvm:znver4", front_end=NO_JCC_ERRATUM):
+def resume_calibration(portent, tmp_path, only, base="llvm:znver4", more=NO_JCC_ERRATUM):
     """From a journal that says, among other things, that popcnt r64, r64 takes 9 cycles."""
     host = portent.json("analyze", "-", stdin="nop")["regions"][0]["cpu"]
     model = tmp_path / "core.toml"
@@ -360,7 +373,7 @@ def resume_calibration(portent, tmp_path, only, base="llvm:znver4", front_end=NO
                                      "add r12, [r14] among NOPs\t2.000\n"
                                      "mov [r14], r12 among NOPs\t2.000\n"
                                      "add r12, r13 among NOPs\t2.000\n")
-    journal += "".join(f"{key}\t{cycles}\n" for key, cycles in front_end.items())
+    journal += "".join(f"{key}\t{fields}\n" for key, fields in more.items())
     pathlib.Path(f"{model}.progress").write_text(
         journal.replace("llvm:znver4", base, 1).replace("HOST", host))
     done = portent.run("calibrate", "-o", model, "--extends", base, "--only", only,
@@ -421,6 +434,15 @@ def test_calibrate_times_a_conversion_from_its_memory_operand(portent, tmp_path)
     report = portent.json("instr", forms, "--model", model)
     converted, loaded = (one["cpus"][0]["latency"] for one in report["instructions"])
     assert converted - loaded >= 2.5
+
+
+def test_calibrate_lists_and_models_a_false_dependency(portent, tmp_path):
+    waits = {"POPCNT64rr popcnt r64,r64": "-\t3.000\t1.000\tlatency = 3, false_dependency = true"}
+    model, report = resume_calibration(portent, tmp_path, "popcnt", more=NO_JCC_ERRATUM | waits)
+    assert {"subject": "popcnt r64,r64", "quantity": "false dependency", "measured": 3,
+            "model": 0} in report["disagreements"]
+    loop = "top: popcnt %rbx, %rax\ndec %edx\njnz top"
+    assert portent.json("analyze", "-", "--model", model, stdin=loop)["regions"][0]["cycles"] == 3
 
 
 def test_calibrate_leaves_a_decoder_stall_out_of_an_instruction_s_cost(portent, tmp_path):

@@ -123,6 +123,12 @@ void note_disagreements(const Core& base, const Instruction& instruction,
   };
   check(LatencyField, "latency", timing.latency, latencies_agree);
   check(ThroughputField, "throughput", modelled_throughput(base, timing), throughputs_agree);
+  for (const bool waits : {false, true}) {
+    if (fields[CorrectionField].find(false_dependency_key(waits)) == std::string::npos) continue;
+    const double latency = std::strtod(fields[LatencyField].c_str(), nullptr);
+    found.push_back({describe_form(instruction), "false dependency", waits ? latency : 0,
+                     waits ? 0.0 : timing.latency});
+  }
 }
 
 // What an interrupted run found about other forms stays, for that run to resume from.

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "measure/calibration/model_draft.h"
+#include "measure/false_dependency.h"
 #include "model/pipeline.h"
 
 namespace portent {
@@ -61,6 +62,8 @@ double modelled_throughput(const Core& core, const Timing& timing) {
 bool throughputs_agree(double measured, double modelled) {
   return std::abs(measured - modelled) <= 0.1 * measured + 0.015;
 }
+
+std::string false_dependency_key(bool waits) { return fmt::format("false_dependency = {}", waits); }
 
 // Until they have been found on a quiet machine, each form looks for them again.
 void FormSurvey::find_yardsticks() {
@@ -148,6 +151,13 @@ FormFindings FormSurvey::measure(const Instruction& instruction) {
   RuleKeys keys;
   FormFindings findings = {.latency = latency_survey_.measure(subject, keys)};
   findings.throughput = survey_throughput(subject, findings.latency, keys);
+  if (findings.latency && findings.throughput) {
+    const std::optional<bool> waits = has_false_dependency(
+        laboratory_, subject, typical_values(subject), *findings.latency, *findings.throughput);
+    if (waits && *waits != core_.timing(instruction).false_dependency) {
+      keys.push_back(false_dependency_key(*waits));
+    }
+  }
   findings.correction = join(keys, ", ");
   return findings;
 }

@@ -142,8 +142,17 @@ std::optional<double> LatencySurvey::measure_result(const Subject& subject, Rule
     if (copies && !timing.eliminated_move) keys.emplace_back("eliminated = true");
     return 0;
   }
-  if (is_trusted(timing) && latencies_agree(latency, timing.latency)) return latency;
+  // Intel merges the old flags with the new in a further uop.
+  double longest = latency;
+  if (subject.may_keep_flags() && slowest_input != nullptr) {
+    const Operand& flags = *std::ranges::find_if(subject.operands(), &Operand::is_flags);
+    longest = std::max(latency, latency_between(subject, *slowest_input, flags).value_or(0));
+  }
+  if (is_trusted(timing) && latencies_agree(longest, timing.latency)) return longest;
   keys.push_back(fmt::format("latency = {}", std::lround(latency)));
+  if (!latencies_agree(longest, latency)) {
+    keys.push_back(fmt::format("flags_latency = {}", std::lround(longest)));
+  }
   if (latency - std::ranges::min(outputs) > 0.5) {
     keys.push_back("output_latencies = " + whole_cycles_list(outputs));
   }
@@ -155,7 +164,7 @@ std::optional<double> LatencySurvey::measure_result(const Subject& subject, Rule
   if (!inputs.empty() && latency - std::ranges::min(known_inputs) > 0.75) {
     keys.push_back("input_latencies = " + whole_cycles_list(known_inputs));
   }
-  return latency;
+  return longest;
 }
 
 // What a chain through memory takes more than forwarding does.
