@@ -139,7 +139,7 @@ void close_journal(Journal& journal, const std::vector<Instruction>& finished) {
   if (!journal.has_entry_with(FormFields)) journal.remove_file();
 }
 
-std::vector<Disagreement> survey_pipeline(Survey survey) {
+std::vector<Disagreement> survey_pipeline(PipelineSurvey survey) {
   survey_front_end(survey);
   survey_dispatch(survey);
   survey_memory(survey);

@@ -11,7 +11,7 @@
 namespace portent {
 namespace {
 
-void survey_width(Survey& survey) {
+void survey_width(PipelineSurvey& survey) {
   const double width = survey.clock.remembered(
       "dispatch width", [&] { return measure_dispatch(survey.laboratory).width(); });
   survey.set_parameter("rename", "dispatch_width", width,
@@ -19,7 +19,7 @@ void survey_width(Survey& survey) {
 }
 
 // The same instructions are timed with the pair side by side, and with a NOP between them.
-bool fuses_among(Survey& survey, const std::string& nop, const std::string& first,
+bool fuses_among(PipelineSurvey& survey, const std::string& nop, const std::string& first,
                  const std::string& title) {
   const auto time_with = [&](const std::string& key, const std::string& start) {
     const Recipe code = Recipe().add(start).add(nop, 8);
@@ -30,13 +30,13 @@ bool fuses_among(Survey& survey, const std::string& nop, const std::string& firs
 }
 
 // Short NOPs make each copy 32 bytes, so that no branch meets Skylake's JCC erratum.
-bool host_fuses(Survey& survey, const std::string& first) {
+bool host_fuses(PipelineSurvey& survey, const std::string& first) {
   return (!has_jcc_erratum(survey.clock) &&
           fuses_among(survey, "nop dword ptr [rax + rax + 8];", first, "")) ||
          fuses_among(survey, "nop dword ptr [rax];", first, " in 32 bytes");
 }
 
-void survey_fusion(Survey& survey) {
+void survey_fusion(PipelineSurvey& survey) {
   std::string fusing;
   bool disagrees = false;
   for (const std::string first : {"cmp r11, r13", "test r11, r11", "add r11, r14", "sub r11, r13",
@@ -57,7 +57,7 @@ void survey_fusion(Survey& survey) {
                   fusing));
 }
 
-bool takes_one_slot(Survey& survey, const std::string& text) {
+bool takes_one_slot(PipelineSurvey& survey, const std::string& text) {
   const auto among_nops = [&](const std::string& one) {
     const Recipe code = Recipe().add(one).add("nop dword ptr [rax]", 7);
     return survey.clock.cycles(one + " among NOPs", code, {});
@@ -67,7 +67,7 @@ bool takes_one_slot(Survey& survey, const std::string& text) {
 }
 
 // LLVM's tables for Intel count a load and the operation on it as two.
-void survey_micro_fusion(Survey& survey) {
+void survey_micro_fusion(PipelineSurvey& survey) {
   const std::string folded = "add r12, [r14]";
   const int modelled = survey.base_timing(folded).slots;
   if (modelled == 1 || !takes_one_slot(survey, folded)) return;
@@ -85,7 +85,7 @@ void survey_micro_fusion(Survey& survey) {
 
 }  // namespace
 
-void survey_dispatch(Survey& survey) {
+void survey_dispatch(PipelineSurvey& survey) {
   survey_width(survey);
   survey_fusion(survey);
   survey_micro_fusion(survey);

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "measure/calibration/survey.h"
+#include "measure/calibration/pipeline_survey.h"
 
 namespace portent {
 
 // The dispatch width, and which branches and memory operands share a slot with an operation.
-void survey_dispatch(Survey& survey);
+void survey_dispatch(PipelineSurvey& survey);
 
 }  // namespace portent

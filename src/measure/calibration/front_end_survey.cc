@@ -44,7 +44,7 @@ int predecode_width(CoreClock& clock, double sparse_cycles) {
   return kWidest;
 }
 
-void survey_decoders(Survey& survey) {
+void survey_decoders(PipelineSurvey& survey) {
   const auto set = [&](const char* key, double value) {
     survey.set_parameter("front_end", key, value, 0);
   };
@@ -76,7 +76,7 @@ bool has_jcc_erratum(CoreClock& clock) {
          kClearlySlower * clock.cycles("a branch off the boundary", branch_first, {});
 }
 
-void survey_front_end(Survey& survey) {
+void survey_front_end(PipelineSurvey& survey) {
   const bool has_erratum = has_jcc_erratum(survey.clock);
   const bool modelled = survey.base.pipeline().front_end.jcc_erratum;
   if (!survey.differs("jcc_erratum", has_erratum ? 1 : 0, modelled ? 1 : 0)) return;

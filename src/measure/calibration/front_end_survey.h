@@ -1,6 +1,6 @@
 #pragma once
 
-#include "measure/calibration/survey.h"
+#include "measure/calibration/pipeline_survey.h"
 
 namespace portent {
 
@@ -9,6 +9,6 @@ namespace portent {
 bool has_jcc_erratum(CoreClock& clock);
 
 // The JCC erratum and, for a bare table, the decoders that it exposes.
-void survey_front_end(Survey& survey);
+void survey_front_end(PipelineSurvey& survey);
 
 }  // namespace portent

@@ -8,11 +8,11 @@
 namespace portent {
 namespace {
 
-double modelled_latency(const Survey& survey, const std::string& text) {
+double modelled_latency(const PipelineSurvey& survey, const std::string& text) {
   return survey.base_timing(text).total_latency();
 }
 
-void survey_load_latency(Survey& survey) {
+void survey_load_latency(PipelineSurvey& survey) {
   const std::string load = "mov r13, [r14 + r13]";
   const std::string scaled = "mov r13, [r14 + 8*r13]";
   const double plain = std::round(survey.clock.cycles(load, {"mov [r14], r13"}));
@@ -29,7 +29,7 @@ void survey_load_latency(Survey& survey) {
 
 // A vector load and the two moves between the register files can be timed only in two chains. So
 // the load keeps the base's latency, if it can, and the moves get what is left.
-void survey_transfers(Survey& survey) {
+void survey_transfers(PipelineSurvey& survey) {
   const std::string load = "movq xmm15, [r14 + r13]";
   const std::string back = "movq r13, xmm15";
   const std::string forth = "movq xmm15, r13";
@@ -55,7 +55,7 @@ void survey_transfers(Survey& survey) {
 }
 
 // Zen forwards to an update in place sooner than to other loads. Intel replays it, and is later.
-void survey_update(Survey& survey, double forwarded) {
+void survey_update(PipelineSurvey& survey, double forwarded) {
   const MemoryParameters& memory = survey.base.pipeline().memory;
   // No core renames a 16-bit word.
   const double trip = survey.clock.loop_cycles("add word ptr [r14], ax");
@@ -71,7 +71,7 @@ void survey_update(Survey& survey, double forwarded) {
 }
 
 // With a multiplication in the chain, the data is late enough for no replay to add to its way.
-void survey_forwarding(Survey& survey) {
+void survey_forwarding(PipelineSurvey& survey) {
   const MemoryParameters& memory = survey.base.pipeline().memory;
   const auto forwarding = [&](const std::string& pair, const std::string& multiply) {
     return survey.clock.cycles(pair + "; " + multiply) - survey.clock.cycles(multiply);
@@ -99,7 +99,7 @@ void survey_forwarding(Survey& survey) {
 
 }  // namespace
 
-void survey_memory(Survey& survey) {
+void survey_memory(PipelineSurvey& survey) {
   survey_load_latency(survey);
   survey_transfers(survey);
   survey_forwarding(survey);

@@ -31,7 +31,7 @@ constexpr AccessKind kAccessKinds[] = {
     {"512-bit", "when = \"vector\", memory_bits = 512, ", "vmovups", "zmm15", "avx512f"}};
 
 // Golden Cove makes only two loads a cycle from one bank, so they take turns with several.
-double cycles_of_load(Survey& survey, const AccessKind& kind, const std::string& text) {
+double cycles_of_load(PipelineSurvey& survey, const AccessKind& kind, const std::string& text) {
   constexpr int kLoads = 24;
   const int bytes = first_instruction_of(text).memory->bytes;
   Recipe loads;
@@ -44,7 +44,7 @@ double cycles_of_load(Survey& survey, const AccessKind& kind, const std::string&
 }
 
 // If any kind disagrees, loads or stores get ports of their own, as many as each kind can use.
-void survey_access_ports(Survey& survey, bool loads) {
+void survey_access_ports(PipelineSurvey& survey, bool loads) {
   std::vector<std::pair<const AccessKind*, double>> rates;
   bool disagrees = false;
   for (const AccessKind& kind : kAccessKinds) {
@@ -76,7 +76,7 @@ void survey_access_ports(Survey& survey, bool loads) {
 
 // Each blocker keeps the base's ports if there are as many as its rate shows. Otherwise it loses
 // the last ones or gains some, from the widest set of its side where that has any to spare.
-void survey_execution_ports(Survey& survey) {
+void survey_execution_ports(PipelineSurvey& survey) {
   PortMask widest[2] = {};
   for (const Blocker& blocker : blocker_candidates()) {
     const Instruction instruction = first_instruction_of(blocker.text);
@@ -112,7 +112,7 @@ void survey_execution_ports(Survey& survey) {
 
 }  // namespace
 
-void survey_ports(Survey& survey) {
+void survey_ports(PipelineSurvey& survey) {
   survey_access_ports(survey, true);
   survey_access_ports(survey, false);
   survey_execution_ports(survey);

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "measure/calibration/survey.h"
+#include "measure/calibration/pipeline_survey.h"
 
 namespace portent {
 
 // How many ports there are of each kind.
-void survey_ports(Survey& survey);
+void survey_ports(PipelineSurvey& survey);
 
 }  // namespace portent

@@ -1,4 +1,4 @@
-#include "measure/calibration/survey.h"
+#include "measure/calibration/pipeline_survey.h"
 
 #include <cmath>
 
@@ -6,14 +6,14 @@
 
 namespace portent {
 
-bool Survey::differs(const std::string& name, double measured, double modelled) {
+bool PipelineSurvey::differs(const std::string& name, double measured, double modelled) {
   if (std::abs(measured - modelled) <= 0.1 * measured) return false;
   disagreements.push_back({name, "", measured, modelled});
   return true;
 }
 
-void Survey::set_parameter(const std::string& section, const std::string& key, double measured,
-                           int modelled) {
+void PipelineSurvey::set_parameter(const std::string& section, const std::string& key,
+                                   double measured, int modelled) {
   const long rounded = std::lround(measured);
   if (std::abs(measured - modelled) > 0.6) {
     disagreements.push_back({key, "", static_cast<double>(rounded), 1.0 * modelled});
@@ -21,7 +21,7 @@ void Survey::set_parameter(const std::string& section, const std::string& key, d
   draft.set(section, key, std::to_string(std::abs(measured - modelled) > 0.6 ? rounded : modelled));
 }
 
-const Timing& Survey::base_timing(const std::string& text) const {
+const Timing& PipelineSurvey::base_timing(const std::string& text) const {
   return base.timing(first_instruction_of(text));
 }
 

@@ -11,7 +11,7 @@ namespace portent {
 
 // What the surveys of the pipeline's parts share. Each corrects `draft` where the host disagrees
 // with `base`, and throws Error if the machine never goes quiet.
-struct Survey {
+struct PipelineSurvey {
   Laboratory& laboratory;
   CoreClock& clock;
   const Core& base;
