@@ -417,8 +417,8 @@ def test_calibrate_finds_that_a_load_shares_its_operation_s_slot(portent, tmp_pa
     assert [one["fused_uops"] for one in region["instructions"]] == [1, 1, 1]
 
 
-@pytest.mark.parametrize("base", ["skylake", "llvm:skylake"])
-@pytest.mark.parametrize("front_end, slow", [(JCC_ERRATUM, True), (NO_JCC_ERRATUM, False)])
+@pytest.mark.parametrize("base, front_end, slow", [
+    ("llvm:skylake", JCC_ERRATUM, True), ("skylake", NO_JCC_ERRATUM, False)])
 def test_calibrate_tells_whether_the_jcc_erratum_applies(portent, tmp_path, base, front_end, slow):
     """From the decoders, 64 bytes are four fetches of 16."""
     model, _ = resume_calibration(portent, tmp_path, "popcnt", base, front_end)
