@@ -200,6 +200,10 @@ std::optional<LatencyMeter::Bridge> LatencyMeter::bridge(const Subject& subject,
     return pinning_bridge(subject, output, input, values);
   }
   if (output.reg == input.reg) return Bridge();
+  // A setcc could make the count zero, and Zen 3 takes 30 cycles to pass the old flags on.
+  if (subject.may_keep_flags() && output.is_flags() && input.reg == kRcx) {
+    return Bridge{{"mov ecx, 1", "adc ecx, 0"}, 1};
+  }
   if (input.is_register(RegisterFile::Vector) && output.is_register(RegisterFile::Vector)) {
     return Bridge{{merge_into(subject, input.reg, output.reg)},
                   chain_cycles(merge_into(subject, kVectorTemporary, kVectorConstant))};

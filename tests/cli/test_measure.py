@@ -284,6 +284,13 @@ def test_a_shift_by_cl_is_also_timed_free_of_the_flags(portent):
     assert {run["chains_cut"] for run in runs} == {False, True}
 
 
+def test_the_chain_from_a_count_to_the_flags_never_shifts_by_zero(portent):
+    # A shift by cl is at most three uops of one cycle each, on any core.
+    report = portent.json("instr", "shl rbx, cl", "--cpu", "skylake", "--measure")
+    measured = report["instructions"][0]["measured"]
+    assert max(chain["cycles"] for chain in measured["latencies"]) < 6
+
+
 def test_a_true_dependency_is_not_called_false(portent):
     report = portent.json("instr", "imul rax, rbx; imul rax, rbx, 3", "--cpu", "skylake",
                           "--measure")
