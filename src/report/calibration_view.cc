@@ -82,8 +82,9 @@ std::string calibration_text(const Calibration& calibration, const std::string& 
   if (calibration.resumed_forms > 0) {
     text += wrap(fmt::format("Resumed with {} done.", count_of(calibration.resumed_forms, "form")));
   }
-  text += wrap(fmt::format("This machine disagrees with {} on {}.", calibration.base,
-                           count_of(calibration.disagreements.size(), "figure")));
+  text += wrap(fmt::format("This machine disagrees with {} on {}, and with the new model on {}.",
+                           calibration.base, count_of(calibration.disagreements.size(), "figure"),
+                           calibration.remaining.size()));
   return text + pipeline_disagreements(calibration, style) + form_disagreements(calibration, style);
 }
 
@@ -101,7 +102,8 @@ Json calibration_json(const Calibration& calibration, const std::string& path) {
        {"forms_resumed", calibration.resumed_forms},
        {"forms_unrunnable", calibration.unrunnable_forms},
        {"forms_disturbed", calibration.disturbed_forms},
-       {"disagreements", Json::array_of(calibration.disagreements, disagreement_json)}});
+       {"disagreements", Json::array_of(calibration.disagreements, disagreement_json)},
+       {"remaining_disagreements", Json::array_of(calibration.remaining, disagreement_json)}});
 }
 
 }  // namespace portent

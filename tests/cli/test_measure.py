@@ -398,6 +398,14 @@ def test_calibrate_resumes_and_writes_a_model_that_loads(portent, tmp_path):
     assert not pathlib.Path(f"{model}.progress").exists()
 
 
+def test_calibrate_lists_what_its_model_still_misses(portent, tmp_path):
+    uncorrected = {"POPCNT32rr popcnt r32,r32": "-\t7.000\t-\t-"}
+    _, report = resume_calibration(portent, tmp_path, "popcnt", more=NO_JCC_ERRATUM | uncorrected)
+    latencies = [one for one in report["remaining_disagreements"] if one["quantity"] == "latency"]
+    assert latencies == [
+        {"subject": "popcnt r32,r32", "quantity": "latency", "measured": 7, "model": 1}]
+
+
 def test_calibrate_measures_what_the_journal_lacks_or_keeps_it_for_later(portent, tmp_path):
     model, report = resume_calibration(portent, tmp_path, "popcnt,cqo")
     assert report["forms_measured"] + report["forms_disturbed"] == 7

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "measure/calibration/dispatch_survey.h"
 #include "measure/calibration/form_survey.h"
+#include "measure/calibration/form_uops.h"
 #include "measure/calibration/front_end_survey.h"
 #include "measure/calibration/loop_survey.h"
 #include "measure/calibration/memory_survey.h"
@@ -113,18 +114,18 @@ bool record_form(Laboratory& laboratory, FormSurvey& survey, Journal& journal,
   return true;
 }
 
-void note_disagreements(const Core& base, const Instruction& instruction,
+void note_disagreements(const Core& core, const Instruction& instruction,
                         const Journal::Fields& fields, std::vector<Disagreement>& found) {
-  const Timing& timing = base.timing(instruction);
+  const Timing& timing = core.timing(instruction);
   const auto check = [&](FormField field, const char* quantity, double modelled, auto agree) {
     const double measured = std::strtod(fields[field].c_str(), nullptr);
     if (fields[field].empty() || agree(measured, modelled)) return;
     found.push_back({describe_form(instruction), quantity, measured, modelled});
   };
   check(LatencyField, "latency", timing.latency, latencies_agree);
-  check(ThroughputField, "throughput", modelled_throughput(base, timing), throughputs_agree);
-  for (const bool waits : {false, true}) {
-    if (fields[CorrectionField].find(false_dependency_key(waits)) == std::string::npos) continue;
+  check(ThroughputField, "throughput", modelled_throughput(core, timing), throughputs_agree);
+  const bool waits = !timing.false_dependency;
+  if (fields[CorrectionField].find(false_dependency_key(waits)) != std::string::npos) {
     const double latency = std::strtod(fields[LatencyField].c_str(), nullptr);
     found.push_back({describe_form(instruction), "false dependency", waits ? latency : 0,
                      waits ? 0.0 : timing.latency});
@@ -200,7 +201,12 @@ Calibration calibrate(const CalibrationOptions& options, const ProgressCallback&
   }
   std::ranges::copy(apply_loop_findings(loops, draft), std::back_inserter(result.disagreements));
   const std::string text = draft.text();
-  load_core(text, options.path);
+  const Core& calibrated = load_core(text, options.path);
+  for (const Instruction& instruction : forms) {
+    if (const Journal::Fields* fields = recorded(instruction)) {
+      note_disagreements(calibrated, instruction, *fields, result.remaining);
+    }
+  }
   write_file(options.path, text);
   if (result.disturbed_forms == 0) close_journal(journal, forms);
   return result;

@@ -39,6 +39,8 @@ struct Calibration {
   size_t disturbed_forms = 0;
   // With the base.
   std::vector<Disagreement> disagreements;
+  // With the model that was written: the latencies and throughputs that no rule could express.
+  std::vector<Disagreement> remaining;
 };
 
 // Measures this machine's core and writes a model of it. Throws Error.

@@ -5,43 +5,12 @@
 #include <limits>
 
 #include "base/text.h"
-#include "measure/calibration/model_draft.h"
+#include "measure/calibration/form_uops.h"
 #include "measure/false_dependency.h"
 #include "model/pipeline.h"
 
 namespace portent {
 namespace {
-
-bool is_access_uop(const Uop& uop) {
-  return uop.kind != UopKind::Compute && uop.kind != UopKind::Unit;
-}
-
-// Makes the operation's uops take `cycles`: a divider's time is set, uops that are too slow are
-// shortened, and what is slower than its ports explain also holds a unit of its own.
-std::vector<Uop> fit_to_throughput(const Core& core, std::vector<Uop> uops, double cycles) {
-  const auto hundredths = [](double value) {
-    return static_cast<float>(std::max(std::round(100 * value), 1.0) / 100);
-  };
-  const auto is_unit = [](const Uop& uop) { return uop.kind == UopKind::Unit; };
-  std::vector<Uop> units;
-  std::ranges::copy_if(uops, std::back_inserter(units), is_unit);
-  const double unit_bound = port_bound(units);
-  std::erase_if(uops, is_unit);
-  const double bound = port_bound(uops);
-  if (bound > cycles) {
-    for (Uop& uop : uops) uop.cycles = hundredths(uop.cycles * cycles / bound);
-  }
-  for (Uop& unit : units) {
-    unit.cycles = hundredths(unit.cycles * cycles / unit_bound);
-    uops.push_back(unit);
-  }
-  if (units.empty() && bound < cycles) {
-    const auto slow =
-        std::ranges::find(core.ports(), kSlowUnit, &Port::name) - core.ports().begin();
-    uops.push_back({PortMask{1} << slow, hundredths(std::min(cycles, 1e5)), UopKind::Unit});
-  }
-  return uops;
-}
 
 Recipe thinned_out(const Copies& copies) {
   Recipe code;
@@ -52,15 +21,19 @@ Recipe thinned_out(const Copies& copies) {
   return code;
 }
 
+// The inference is good to about a slot, so the table stands unless it is well off, or has more
+// slots than `dispatched` in a copy's time.
+double choose_slots(int in_table, std::optional<double> inferred, double dispatched) {
+  const double likeliest = inferred.value_or(in_table);
+  if (std::abs(likeliest - in_table) < 1.5 && in_table < 1.1 * dispatched) return in_table;
+  return std::max(std::floor(std::min(likeliest + 0.5, dispatched)), 1.0);
+}
+
 }  // namespace
 
 double modelled_throughput(const Core& core, const Timing& timing) {
   return std::max(port_bound(timing.uops),
                   1.0 * timing.slots / core.pipeline().rename.dispatch_width);
-}
-
-bool throughputs_agree(double measured, double modelled) {
-  return std::abs(measured - modelled) <= 0.1 * measured + 0.015;
 }
 
 std::string false_dependency_key(bool waits) { return fmt::format("false_dependency = {}", waits); }
@@ -109,38 +82,31 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   const auto explains = [&](double modelled) {
     return throughputs_agree(cycles, modelled) || (!exact && modelled < cycles);
   };
-  const bool eliminated = latency == 0.0 && !subject.instruction().memory;
+  const bool eliminated = latency == 0.0 && renamer_may_fold(subject);
   const bool agrees = explains(modelled_throughput(core_, timing));
   if (eliminated || (agrees && is_trusted(timing))) return measured;
 
   const std::optional<double> inferred_slots =
       infer_slots(laboratory_, subject, copies, cycles, dispatch_);
-  // The inference is good to about a slot, so the table stands unless it is well off or impossible.
-  const bool table_stands = !inferred_slots || (std::abs(*inferred_slots - timing.slots) < 1.5 &&
-                                                timing.slots < 1.1 * cycles * dispatch_.width());
-  const double slots =
-      table_stands
-          ? timing.slots
-          : std::max(std::floor(std::min(*inferred_slots + 0.5, cycles * dispatch_.width())), 1.0);
-  std::vector<Uop> accesses;
-  std::vector<Uop> uops;
-  std::ranges::partition_copy(timing.uops, std::back_inserter(accesses), std::back_inserter(uops),
-                              is_access_uop);
-  const auto bound_with = [&](const std::vector<Uop>& operation) {
-    return std::max({port_bound(operation), port_bound(accesses), slots / dispatch_.width()});
+  const double slots = choose_slots(timing.slots, inferred_slots, cycles * dispatch_.width());
+  const auto explained_by = [&](const FormUops& uops) {
+    return explains(std::max(uops.bound(), slots / dispatch_.width()));
   };
+  FormUops uops(core_, timing);
   if (inferred_slots && copies.helpers == 0 && !subject.is_divider()) {
     const auto inferred =
         infer_uops(laboratory_, subject, copies, cycles, slots, dispatch_.width(), blockers_);
     // An operation that showed on no port runs on some that no blocker covers.
     const Operation operation = subject.form().operation;
-    const bool plausible = inferred && (!inferred->empty() || operation == Operation::Move ||
-                                        operation == Operation::Nop);
-    if (plausible && (explains(bound_with(*inferred)) || !agrees)) uops = *inferred;
+    if (inferred &&
+        (!inferred->empty() || operation == Operation::Move || operation == Operation::Nop)) {
+      FormUops trial = uops;
+      trial.set_operation(*inferred);
+      if (explained_by(trial) || !agrees) uops = trial;
+    }
   }
-  if (!explains(bound_with(uops))) uops = fit_to_throughput(core_, uops, cycles);
-  keys.push_back(
-      fmt::format("uops = \"{}\", slots = {}", core_.describe_uops({.uops = uops}), slots));
+  if (!explained_by(uops)) uops.fit_to_throughput(cycles);
+  keys.push_back(fmt::format("{}, slots = {}", uops.rule_keys(), slots));
   if (timing.slots != timing.decoded_uops) keys.emplace_back("unlaminated = false");
   return measured;
 }

@@ -21,7 +21,6 @@ struct FormFindings {
 
 // The cycles that dispatch and the ports allow for each copy of an instruction.
 double modelled_throughput(const Core& core, const Timing& timing);
-bool throughputs_agree(double measured, double modelled);
 // As it stands in a correction, if the model has the opposite.
 std::string false_dependency_key(bool waits);
 

@@ -60,6 +60,12 @@ Values typical_values(const Subject& subject) {
   return subject.is_divider() ? Values::Slow : Values::Fast;
 }
 
+bool renamer_may_fold(const Subject& subject) {
+  // What x87 does to its stack, and clc to the carry, takes no time whatever the operands are.
+  return !subject.instruction().memory && subject.form().encoding != Encoding::X87 &&
+         !subject.form().operands.empty();
+}
+
 bool is_trusted(const Timing& timing) {
   return timing.origin == Origin::Measured || timing.origin == Origin::Published;
 }
@@ -136,8 +142,8 @@ std::optional<double> LatencySurvey::measure_result(const Subject& subject, Rule
   const double latency = std::ranges::max(outputs);
   // Skylake has room to eliminate only every other move of a chain.
   constexpr double kQuickerThanAnyUop = 0.75;
-  if (latency < kQuickerThanAnyUop && !instruction.memory) {
-    // The renamer did it. Only for a plain copy can a rule say so.
+  if (latency < kQuickerThanAnyUop && renamer_may_fold(subject)) {
+    // Only for a plain copy can a rule say so.
     const bool copies = subject.form().operation == Operation::Move && inputs.size() == 1;
     if (copies && !timing.eliminated_move) keys.emplace_back("eliminated = true");
     return 0;

@@ -13,6 +13,8 @@ using RuleKeys = std::vector<std::string>;
 
 // Real code divides numbers that have digits.
 Values typical_values(const Subject& subject);
+// Whether a latency of zero may be due to the registers or the constant that were timed.
+bool renamer_may_fold(const Subject& subject);
 bool is_trusted(const Timing& timing);
 bool latencies_agree(double measured, double modelled);
 

@@ -143,7 +143,11 @@ std::vector<Instruction> sample_x86_forms() {
     return one.form->encoding == Encoding::Vex || one.form->encoding == Encoding::Evex;
   });
   add_locked_forms(forms);
-  for (const char* address : {"rsi + 4*rdi", "rsi + rdi + 8", "rsi + 4*rdi + 8"}) {
+  // Zen eliminates the lea of a base alone, as it does a move.
+  std::erase_if(forms, [](const Instruction& one) {
+    return fits_any(one.form->opcode_name, "LEA64r LEA64_32r");
+  });
+  for (const char* address : {"rsi + rdi", "rsi + 4*rdi", "rsi + rdi + 8", "rsi + 4*rdi + 8"}) {
     const Bytes leas = assemble_intel(fmt::format("lea ecx, [{0}]; lea rcx, [{0}]", address));
     std::ranges::copy(decode_all(Isa::X86, leas), std::back_inserter(forms));
   }
