@@ -19,6 +19,16 @@ struct Producer {
   float exit_delay = 0;
 };
 
+// An xchg or fxch that takes no time only swaps two names, and so keeps their chains apart.
+bool swaps_names(const BodyStep& step) {
+  const Instruction& instruction = *step.instruction;
+  const auto is_read = [&](const Write& write) {
+    return std::ranges::count(instruction.reads, write.reg, &Read::reg) > 0;
+  };
+  return step.timing->latency == 0 && instruction.writes.size() == 2 && !instruction.memory &&
+         std::ranges::all_of(instruction.writes, is_read);
+}
+
 class DependencyLinker {
  public:
   DependencyLinker(const Body& body, const MemoryBehaviour& memory, bool carried, UopGraph& graph)
@@ -29,14 +39,7 @@ class DependencyLinker {
         parts_(lay_out_uops(body, memory, graph)) {}
 
   void link() {
-    // What the previous iteration left behind.
-    if (carried_) {
-      for (index_ = 0; index_ < body_.size(); ++index_) {
-        record_inserted_uops();
-        record_writes();
-      }
-      for (Producer& producer : producers_) producer.distance = 1;
-    }
+    if (carried_) record_earlier_iterations();
     graph_.edges.reserve(2 * graph_.nodes.size());
     graph_.first_edge.reserve(graph_.nodes.size() + 1);
     for (index_ = 0; index_ < body_.size(); ++index_) {
@@ -56,6 +59,19 @@ class DependencyLinker {
   Register stack() const { return stack_pointer(body_.core.isa()); }
 
   bool passes_value_on() const { return step().timing->eliminated_move && !step().move_executes; }
+
+  // Each swap can hand a value on to one more iteration.
+  void record_earlier_iterations() {
+    constexpr ptrdiff_t kMostSwaps = 15;
+    for (auto left = std::min(std::ranges::count_if(body_.steps, swaps_names), kMostSwaps);
+         left >= 0; --left) {
+      for (index_ = 0; index_ < body_.size(); ++index_) {
+        record_inserted_uops();
+        record_writes();
+      }
+      for (Producer& producer : producers_) ++producer.distance;
+    }
+  }
 
   void link_node() {
     const StepNodes& part = parts();
@@ -270,7 +286,7 @@ class DependencyLinker {
     const auto register_stack = std::span(producers_).subspan(Register::other(0).id(), 8);
     const auto pushed = current.form->register_stack_change;
     if (pushed > 0) std::ranges::rotate(register_stack, register_stack.end() - 1);
-    if (step().timing->eliminated_move && current.writes.size() == 2) {
+    if (swaps_names(step())) {
       std::swap(producers_[current.writes[0].reg.id()], producers_[current.writes[1].reg.id()]);
       return;
     }
