@@ -28,6 +28,7 @@ struct FrontEndParameters {
   int dense_window_cycles = 0;
   bool jcc_erratum = false;
   bool caches_whole_lines = false;
+  bool fetches_to_end_of_branch = false;
   bool fuses_across_lines = true;
 
   int uop_queue = 0;

@@ -32,6 +32,7 @@ PipelineSettings settings_of(FrontEndParameters& p) {
           {"dense_window_cycles", &p.dense_window_cycles},
           {"jcc_erratum", &p.jcc_erratum},
           {"caches_whole_lines", &p.caches_whole_lines},
+          {"fetches_to_end_of_branch", &p.fetches_to_end_of_branch},
           {"fuses_across_lines", &p.fuses_across_lines},
           {"uop_queue", &p.uop_queue},
           {"loop_buffer_uops", &p.loop_buffer_uops},

@@ -83,6 +83,17 @@ int count_decoded_uops(Steps steps) {
   return uops;
 }
 
+// The branch predictor knows a branch by its last byte, and steps through a window a cycle.
+int windows_touched(Steps run, uint64_t window_bytes) {
+  int windows = 1;
+  for (size_t i = 0; i < run.size(); ++i) {
+    const uint64_t last_byte = run[i].end() - 1;
+    const uint64_t byte_before = i == 0 ? run[i].address : run[i].address - 1;
+    windows += last_byte / window_bytes != byte_before / window_bytes;
+  }
+  return windows;
+}
+
 // The cycles of a run in which some window is too dense to be read at once, or else 0.
 int dense_run_cycles(Steps run, const FrontEndParameters& front_end) {
   if (front_end.dense_window_cycles == 0 || front_end.uop_cache_width == 0) return 0;
@@ -109,6 +120,9 @@ FrontEndBound bound_cached_run(Steps run, const FrontEndParameters& front_end) {
   }
   int lookups = 0;
   for_each_window(run, front_end.uop_cache_window_bytes, [&](Steps) { ++lookups; });
+  if (front_end.fetches_to_end_of_branch) {
+    lookups = windows_touched(run, front_end.uop_cache_window_bytes);
+  }
   const double ways = front_end.uop_cache_windows_per_cycle;
   const double width = front_end.uop_cache_width / ways;
   const double reads = std::max<double>(width > 0 ? std::ceil(uops / width) : 0, lookups);

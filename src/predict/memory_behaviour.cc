@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "predict/addresses.h"
+#include "predict/data_alignment.h"
 
 namespace portent {
 namespace {
@@ -137,7 +138,8 @@ std::vector<float> commit_stores(const Body& body, const std::vector<TracedAcces
 }  // namespace
 
 MemoryBehaviour study_memory(const Body& body) {
-  const std::vector<TracedAccess> accesses = trace_addresses(body);
+  std::vector<TracedAccess> accesses = trace_addresses(body);
+  align_as_required(body, accesses);
   MemoryBehaviour behaviour;
   behaviour.patterns.resize(body.steps.size());
   for (int i = 0; i < body.size(); ++i) {
