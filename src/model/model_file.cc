@@ -115,6 +115,25 @@ class ModelMerger {
       for (const ModelValue* name : names->items()) add_port(*name, is_unit);
     }
     if (core_.ports.empty()) files_.back()->reject("the model needs 'extends' or 'ports'");
+    inherit_units();
+  }
+
+  // A base can gain a unit after a file that lists its units was written.
+  void inherit_units() {
+    const auto is_named = [&](const std::string& name) {
+      return std::ranges::count(core_.ports, name, &Port::name) > 0 ||
+             std::ranges::any_of(files_, [&](const ModelValue* file) {
+               const ModelValue* groups = file->find("port_groups");
+               return groups != nullptr && groups->find(name) != nullptr;
+             });
+    };
+    for (const ModelValue* file : files_) {
+      const ModelValue* units = file->find("units");
+      if (!units) continue;
+      for (const ModelValue* unit : units->items()) {
+        if (!is_named(unit->text())) add_port(*unit, true);
+      }
+    }
   }
 
   void add_port(const ModelValue& name, bool is_unit) {

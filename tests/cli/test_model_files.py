@@ -18,6 +18,14 @@ def test_version_1_is_read_whole(portent):
     assert "avx2" in str(wide["warnings"]).lower()
 
 
+def test_a_calibrated_file_opens_after_its_base_has_gained_a_unit(portent):
+    model = portent.root / "tests" / "fixtures" / "calibrated-v1.toml"
+    assert "XL" not in model.read_text()
+    assert with_model(portent, model, "bsfq (%rdi), %rax")["bounds"]["ports"] == 3.99
+    across = with_model(portent, model, "vperm2f128 $1, %ymm0, %ymm1, %ymm2")
+    assert across["ports"]["XL"] == 1
+
+
 def test_windows_line_ends_and_a_byte_order_mark_change_nothing(portent, tmp_path):
     path = tmp_path / "core.toml"
     path.write_bytes(b'\xef\xbb\xbfversion = 1\r\nextends = "SKL"\r\n'
