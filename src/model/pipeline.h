@@ -18,6 +18,7 @@ struct FrontEndParameters {
   bool last_decoder_fuses = true;
   int microcode_width = 4;
   int microcode_entry_cycles = 0;
+  bool microcode_follows_queue = false;
 
   int uop_cache_uops = 0;
   int uop_cache_width = 0;

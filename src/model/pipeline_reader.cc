@@ -31,6 +31,7 @@ PipelineSettings settings_of(FrontEndParameters& p) {
           {"uop_cache_windows_per_cycle", &p.uop_cache_windows_per_cycle, 1},
           {"dense_window_cycles", &p.dense_window_cycles},
           {"jcc_erratum", &p.jcc_erratum},
+          {"microcode_follows_queue", &p.microcode_follows_queue},
           {"caches_whole_lines", &p.caches_whole_lines},
           {"fetches_to_end_of_branch", &p.fetches_to_end_of_branch},
           {"fuses_across_lines", &p.fuses_across_lines},

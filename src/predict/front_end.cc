@@ -127,7 +127,9 @@ FrontEndBound bound_cached_run(Steps run, const FrontEndParameters& front_end) {
   const double width = front_end.uop_cache_width / ways;
   const double reads = std::max<double>(width > 0 ? std::ceil(uops / width) : 0, lookups);
   const double cycles = std::max<double>(reads / ways, dense_run_cycles(run, front_end));
-  return {cycles + microcode, "uop cache", microcode > cycles ? "microcode" : "the uop cache"};
+  const double total =
+      front_end.microcode_follows_queue ? std::max<double>(cycles, microcode) : cycles + microcode;
+  return {total, "uop cache", microcode > cycles ? "microcode" : "the uop cache"};
 }
 
 // Once the decoders have taken over, the uop cache is tried again only after a taken branch.

@@ -203,3 +203,27 @@ def test_arrays_side_by_side_do_not_meet_within_the_trip_count(portent):
 def test_a_chain_stalls_the_back_end_and_not_the_front_end(portent):
     stalls = loop(portent, "skylake", "imul rax, rax")["simulation"]["stalls"]
     assert max(stalls, key=stalls.get) != "front_end"
+
+
+@pytest.mark.parametrize("start, cycles", [(52, 1), (53, 2)])
+def test_zen_fetches_the_line_in_which_the_branch_ends(portent, start, cycles):
+    """Timed on Zen 3. The loop has 12 bytes, of which the fused pair has the last five."""
+    region = loop(portent, "znver3", "mov [rax], r11d; add rax, 4", "--align", start)
+    assert region["cycles"] == cycles
+
+
+@pytest.mark.parametrize("move, splits", [("vmovdqa", 0), ("vmovdqu", 2)])
+def test_an_aligned_move_shows_how_its_base_is_aligned(portent, move, splits):
+    region = loop(portent, "skylake", f"{move} ymm0, [rsp+40]; vpaddd ymm0, ymm0, [rsp+104]")
+    assert ("2 of the accesses are split" in str(region["assumptions"])) == (splits == 2)
+
+
+@pytest.mark.parametrize("body, cycles", [
+    ("vmpsadbw ymm0, ymm2, ymm3, 0; vpaddw ymm4, ymm2, ymm3; vmpsadbw ymm1, ymm2, ymm3, 0", 4),
+    ("vpermq ymm0, [rdi], 216; nop; nop; nop; vpermq ymm1, [rdi+32], 216; nop; nop; nop", 4),
+    ("vmaxps ymm0, ymm4, ymm5; vminps ymm1, ymm4, ymm5; vmulps ymm2, ymm4, ymm5; "
+     "vmulps ymm3, ymm4, ymm5", 1),
+    ("vperm2i128 ymm0, ymm4, ymm5, 1; vextracti128 xmm1, ymm4, 1", 2),
+])
+def test_vector_mixes_timed_on_zen_3(portent, body, cycles):
+    assert loop(portent, "znver3", body)["cycles"] == pytest.approx(cycles, rel=0.03)
