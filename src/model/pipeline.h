@@ -117,6 +117,8 @@ struct MemoryParameters {
   int failed_forwarding_block = 0;
   int paired_store_commits = 0;
   int store_pair_bytes = 64;
+  int partial_store_cycles = 0;
+  int partial_store_stall = 0;
   bool pairs_stores_being_read = false;
   PortMask store_commit_unit = 0;
   PortMask load_ports = 0;

@@ -98,6 +98,8 @@ PipelineSettings settings_of(MemoryParameters& p) {
           {"wide_forwarding_latency", &p.wide_forwarding_latency},
           {"update_forwarding_latency", &p.update_forwarding_latency},
           {"shortest_forwarding_trip", &p.shortest_forwarding_trip},
+          {"partial_store_cycles", &p.partial_store_cycles},
+          {"partial_store_stall", &p.partial_store_stall},
           {"pairs_stores_being_read", &p.pairs_stores_being_read},
           {"failed_forwarding_block", &p.failed_forwarding_block},
           {"load_ports", &p.load_ports},

@@ -99,13 +99,20 @@ class AddressTracer {
     }
     // Arrays that lie side by side would meet only if the loop ran past its end.
     for (TracedAccess& access : accesses_) {
-      if (access.distance >= trips_) access.store = -1;
+      if (access.distance >= trips_ || merely_crosses_store(access)) access.store = -1;
     }
     return std::move(accesses_);
   }
 
  private:
   uint64_t value(Register reg) const { return values_[reg.id()]; }
+
+  // A stream of narrow stores can take several iterations to pass a wider load.
+  bool merely_crosses_store(const TracedAccess& load) const {
+    if (load.store < 0) return false;
+    const TracedAccess& store = accesses_[load.store];
+    return load.is_regular && store.is_regular && load.stride != store.stride;
+  }
 
   void execute(int step) {
     const Instruction& instruction = *body_.steps[step].instruction;

@@ -1,28 +1,14 @@
 #include "predict/memory_behaviour.h"
 
 #include <algorithm>
-#include <bit>
 
+#include "predict/access_blocks.h"
 #include "predict/addresses.h"
 #include "predict/data_alignment.h"
+#include "predict/store_commits.h"
 
 namespace portent {
 namespace {
-
-// After this many iterations the access is at the same offset in a block again.
-int offset_period(const TracedAccess& access, int block_bytes) {
-  if (!access.is_regular || access.stride % block_bytes == 0) return 1;
-  return block_bytes >> std::countr_zero(access.stride);
-}
-
-bool crosses_block(uint64_t address, int bytes, int block_bytes) {
-  return static_cast<int>(address & (block_bytes - 1)) + bytes > std::max(block_bytes, bytes);
-}
-
-int split_boundary(const MemoryAccess& memory, const MemoryParameters& parameters) {
-  return memory.stores && parameters.store_split_bytes > 0 ? parameters.store_split_bytes
-                                                           : parameters.line_bytes;
-}
 
 double split_share(const TracedAccess& access, int bytes, int block_bytes) {
   const int period = offset_period(access, block_bytes);
@@ -90,49 +76,6 @@ void limit_renaming(const Body& body, std::vector<AccessPattern>& patterns) {
   const int limit = body.pipeline.rename.renamed_loads;
   if (limit == 0 || std::ssize(learnt) <= limit) return;
   for (AccessPattern* pattern : learnt) pattern->forwarding = Forwarding::Forwarded;
-}
-
-// Stores reach the cache in program order, and share a cycle only with their neighbours in a line.
-std::vector<float> commit_stores(const Body& body, const std::vector<TracedAccess>& accesses) {
-  const MemoryParameters& parameters = body.pipeline.memory;
-  std::vector<int> stores;
-  int period = parameters.paired_store_commits;
-  for (int i = 0; i < body.size(); ++i) {
-    if (!body.steps[i].instruction->stores()) continue;
-    stores.push_back(i);
-    period = std::max(period, offset_period(accesses[i], parameters.store_pair_bytes));
-  }
-  // A block that a load is waiting on is written out store by store.
-  std::vector<uint64_t> read_back;
-  for (const TracedAccess& access : accesses) {
-    if (access.store < 0 || parameters.pairs_stores_being_read) continue;
-    read_back.push_back(access.address / parameters.store_pair_bytes);
-  }
-  std::ranges::sort(read_back);
-  std::vector<float> cycles(body.steps.size());
-  uint64_t open_block = 0;
-  int room = 0;
-  for (int iteration = -1; iteration < period; ++iteration) {
-    const float weight = iteration < 0 ? 0 : 1.0F / static_cast<float>(period);
-    for (const int step : stores) {
-      const MemoryAccess& memory = *body.steps[step].instruction->memory;
-      const uint64_t address = accesses[step].address + accesses[step].stride * iteration;
-      const uint64_t block = address / parameters.store_pair_bytes;
-      if (crosses_block(address, memory.bytes, split_boundary(memory, parameters))) {
-        cycles[step] += 2 * weight;
-        room = 0;
-      } else if (room > 0 && block == open_block) {
-        --room;
-      } else {
-        cycles[step] += weight;
-        open_block = block;
-        const bool alone = std::ranges::binary_search(
-            read_back, accesses[step].address / parameters.store_pair_bytes);
-        room = alone ? 0 : parameters.paired_store_commits - 1;
-      }
-    }
-  }
-  return cycles;
 }
 
 }  // namespace

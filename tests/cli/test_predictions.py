@@ -227,3 +227,26 @@ def test_an_aligned_move_shows_how_its_base_is_aligned(portent, move, splits):
 ])
 def test_vector_mixes_timed_on_zen_3(portent, body, cycles):
     assert loop(portent, "znver3", body)["cycles"] == pytest.approx(cycles, rel=0.03)
+
+
+@pytest.mark.parametrize("body, zen3, zen4", [
+    ("mov [rdi], bl; mov [rsi], bl", 5, 2),
+    ("mov [rdi], bl; mov [rsi], bl; inc rdi; inc rsi", 4.25, 2),
+    ("mov [rdi], bx; mov [rsi], ebx; add rdi, 2; add rsi, 4", 3.5, 2),
+    ("mov [rdi], bl; mov [rsi], bl; add rdi, 4; add rsi, 4", 2, 2),
+    ("mov [rdi+1], rbx; mov [rsi+1], rbx", 5, 2),
+    ("mov [rdi], bl; mov [rdi+1], bl", 1, 1),
+    ("mov [rdi], bl; mov [rsi], bl; mov [rdx], bl; mov [rcx], bl", 7, 4),
+    ("mov [rdi], bl; mov [rsi], bl; mov [rdx], bl; mov [rcx], bl; mov [r8], bl", 5, 5),
+])
+def test_a_second_store_to_part_of_a_word_stalls_zen_3(portent, body, zen3, zen4):
+    """Timed on Zen 3. Zen 4 commits a block a cycle."""
+    assert [loop(portent, cpu, body)["bounds"]["ports"] for cpu in ("znver3", "znver4")] == [
+        zen3, zen4]
+
+
+@pytest.mark.parametrize("start", [0, 30, 57, 60, 63])
+def test_bytes_that_pass_a_loaded_word_are_no_recurrence(portent, start):
+    region = loop(portent, "znver3",
+                  f"mov rax, [rsi+{start}]; imul rax, rax; mov [rsi+rcx], al; inc rcx")
+    assert region["bounds"]["dependencies"] == 1

@@ -1,0 +1,101 @@
+#include "predict/store_commits.h"
+
+#include <algorithm>
+#include <array>
+
+#include "predict/access_blocks.h"
+
+namespace portent {
+namespace {
+
+// Stores reach the cache in program order, and share a cycle only with their neighbours in a block.
+class WritePort {
+ public:
+  explicit WritePort(const MemoryParameters& parameters) : parameters_(parameters) {}
+
+  // Returns the cycles that the store adds.
+  int commit(const MemoryAccess& memory, uint64_t address, bool may_share) {
+    const uint64_t block = address / parameters_.store_pair_bytes;
+    int cycles = block == open_block_ ? 0 : stall_for_partial_words(address, memory.bytes);
+    if (crosses_block(address, memory.bytes, split_boundary(memory, parameters_))) {
+      cycles += 2;
+      room_ = 0;
+    } else if (room_ > 0 && block == open_block_) {
+      --room_;
+    } else {
+      ++cycles;
+      room_ = may_share ? parameters_.paired_store_commits - 1 : 0;
+    }
+    open_block_ = block;
+    now_ += cycles;
+    for (const uint64_t edge : {address, address + memory.bytes}) {
+      if (edge % kWordBytes != 0)
+        merges_[next_merge_++ % merges_.size()] = {edge / kWordBytes, now_};
+    }
+    return cycles;
+  }
+
+ private:
+  static constexpr int kWordBytes = 4;
+  struct Merge {
+    uint64_t word = 0;
+    int cycle = -1;
+  };
+
+  // Part of a word is written by reading it and merging, and a second merge cannot overtake that.
+  int stall_for_partial_words(uint64_t address, int bytes) const {
+    if (parameters_.partial_store_stall == 0) return 0;
+    const auto is_in_the_way = [&](const Merge& merge) {
+      const auto cuts = [&](uint64_t edge) {
+        return edge % kWordBytes != 0 && edge / kWordBytes == merge.word;
+      };
+      return merge.cycle >= 0 && now_ + 1 - merge.cycle < parameters_.partial_store_cycles &&
+             (cuts(address) || cuts(address + bytes));
+    };
+    return std::ranges::any_of(merges_, is_in_the_way) ? parameters_.partial_store_stall : 0;
+  }
+
+  const MemoryParameters& parameters_;
+  uint64_t open_block_ = 0;
+  int room_ = 0;
+  int now_ = 0;
+  // The latest ones.
+  std::array<Merge, 32> merges_;
+  size_t next_merge_ = 0;
+};
+
+}  // namespace
+
+std::vector<float> commit_stores(const Body& body, const std::vector<TracedAccess>& accesses) {
+  const MemoryParameters& parameters = body.pipeline.memory;
+  std::vector<int> stores;
+  int period = parameters.paired_store_commits;
+  for (int i = 0; i < body.size(); ++i) {
+    if (!body.steps[i].instruction->stores()) continue;
+    stores.push_back(i);
+    period = std::max(period, offset_period(accesses[i], parameters.store_pair_bytes));
+  }
+  // A block that a load is waiting on is written out store by store.
+  std::vector<uint64_t> read_back;
+  for (const TracedAccess& access : accesses) {
+    if (access.store < 0 || parameters.pairs_stores_being_read) continue;
+    read_back.push_back(access.address / parameters.store_pair_bytes);
+  }
+  std::ranges::sort(read_back);
+  std::vector<float> cycles(body.steps.size());
+  WritePort port(parameters);
+  for (int iteration = -1; iteration < period; ++iteration) {
+    const float weight = iteration < 0 ? 0 : 1.0F / static_cast<float>(period);
+    for (const int step : stores) {
+      const TracedAccess& access = accesses[step];
+      const bool alone =
+          std::ranges::binary_search(read_back, access.address / parameters.store_pair_bytes);
+      const int taken = port.commit(*body.steps[step].instruction->memory,
+                                    access.address + access.stride * iteration, !alone);
+      cycles[step] += weight * static_cast<float>(taken);
+    }
+  }
+  return cycles;
+}
+
+}  // namespace portent

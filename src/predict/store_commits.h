@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "predict/addresses.h"
+
+namespace portent {
+
+// The mean cycles for which each step's store holds the cache's write port.
+std::vector<float> commit_stores(const Body& body, const std::vector<TracedAccess>& accesses);
+
+}  // namespace portent
