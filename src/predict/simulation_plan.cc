@@ -121,7 +121,8 @@ void find_rivals(int width, SimulationPlan& plan) {
 
 }  // namespace
 
-SimulationPlan plan_simulation(const Body& body, const UopGraph& graph) {
+SimulationPlan plan_simulation(const Body& body, const MemoryBehaviour& memory,
+                               const UopGraph& graph) {
   SimulationPlan plan;
   plan.entries.reserve(body.steps.size());
   plan.operations.reserve(graph.nodes.size());
@@ -131,6 +132,8 @@ SimulationPlan plan_simulation(const Body& body, const UopGraph& graph) {
     const int count = graph.first_node[step + 1] - first;
     const int slots = body.steps[step].slots;
     plan.entries.push_back({count, slots, UINT32_MAX, StallCause::ReorderBuffer});
+    if (!memory.commit_cycles.empty())
+      plan.entries.back().commit_cycles = memory.commit_cycles[step];
     // The slots are spread over the uops, the first of which always opens one.
     for (int i = 0, given = 0; i < count; ++i) {
       const int due = ((i + 1) * slots + count - 1) / count;

@@ -71,6 +71,8 @@ struct SimulationPlan {
     // The instruction this many earlier must retire first, to free the buffer named by `shortage`.
     uint32_t window;
     StallCause shortage;
+    // The cycles for which its store holds the cache's write port.
+    float commit_cycles = 0;
   };
 
   std::vector<Entry> entries;
@@ -91,6 +93,7 @@ struct SimulationPlan {
   }
 };
 
-SimulationPlan plan_simulation(const Body& body, const UopGraph& graph);
+SimulationPlan plan_simulation(const Body& body, const MemoryBehaviour& memory,
+                               const UopGraph& graph);
 
 }  // namespace portent

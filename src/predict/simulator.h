@@ -232,7 +232,15 @@ class Simulator {
     return done;
   }
 
+  // Retired stores queue for the cache, and only a long backlog holds up the next.
+  int64_t wait_for_write_port(float cycles, int64_t done) {
+    constexpr int64_t kBacklog = 16;
+    committed_ = std::max(committed_, static_cast<double>(std::max(done, retire_cycle_))) + cycles;
+    return std::max(done, static_cast<int64_t>(committed_) - kBacklog);
+  }
+
   void retire(const SimulationPlan::Entry& entry, int64_t done) {
+    if (entry.commit_cycles > 0) done = wait_for_write_port(entry.commit_cycles, done);
     if (done >= retire_cycle_) {
       retire_cycle_ = done + 1;
       retired_slots_ = 0;
@@ -269,6 +277,7 @@ class Simulator {
   History starts_;
   History retirements_;
   History unstaged_;
+  double committed_ = 0;
   int64_t retire_cycle_ = 0;
   int retired_slots_ = 0;
 

@@ -68,7 +68,7 @@ Study::Study(const Core& core, std::span<const Instruction> code, const PredictO
       memory(study_memory(body)),
       graph(build_uop_graph(body, memory, options.carried_dependencies)),
       front_end(bound_front_end(body)),
-      plan(plan_simulation(body, graph)) {
+      plan(plan_simulation(body, memory, graph)) {
   for_each_port_demand(body, memory, graph,
                        [&](int, PortMask choices, double cycles) { ports.add(choices, cycles); });
   const Bounds bounds{.ports = ports.bound().cycles,

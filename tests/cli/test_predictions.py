@@ -250,3 +250,9 @@ def test_bytes_that_pass_a_loaded_word_are_no_recurrence(portent, start):
     region = loop(portent, "znver3",
                   f"mov rax, [rsi+{start}]; imul rax, rax; mov [rsi+rcx], al; inc rcx")
     assert region["bounds"]["dependencies"] == 1
+
+
+def test_the_simulated_run_waits_for_stores_to_reach_the_cache(portent):
+    """Zen 4 writes one block a cycle, though it executes two stores."""
+    run = loop(portent, "znver4", "mov [rdi], ebx; mov [rsi], ebx", "--iterations", 1000)
+    assert run["simulation"]["total_cycles"] == pytest.approx(2000, rel=0.02)
