@@ -31,6 +31,15 @@ std::optional<Condition> condition_of(const Instruction& jump) {
   return opcode & 0x0f;
 }
 
+Bytes jump_over(const Instruction& jump, uint8_t skipped, bool invert) {
+  Bytes bytes(jump.bytes().begin(), jump.bytes().end());
+  const auto distance = bytes.end() - static_cast<ptrdiff_t>(distance_bytes(jump));
+  std::fill(distance, bytes.end(), 0);
+  *distance = skipped;
+  if (invert) distance[-1] ^= 1;
+  return bytes;
+}
+
 void require_runnable(const Instruction& instruction) {
   if (instruction.isa() != Isa::X86) fail("it is {} code", isa_name(instruction.isa()));
   const auto text = [&] { return print(instruction, Syntax::Intel); };
@@ -92,14 +101,20 @@ LoopBody make_loop_body(std::span<const Instruction> path, Mode mode,
   return body;
 }
 
-void append_relocated(MachineCode& code, const Instruction& instruction, bool invert) {
-  Bytes bytes = bytes_at(instruction, code.here());
-  if (is_direct_branch(instruction)) {
-    const auto distance = bytes.end() - static_cast<ptrdiff_t>(distance_bytes(instruction));
-    std::fill(distance, bytes.end(), 0);
-    if (invert) distance[-1] ^= 1;
-  }
-  code.append(bytes);
+void append_relocated(MachineCode& code, const Instruction& instruction) {
+  code.append(is_direct_branch(instruction) ? jump_over(instruction, 0, false)
+                                            : bytes_at(instruction, code.here()));
+}
+
+void append_inner_branch(MachineCode& code, const LoopBody& body, const LoopBody::Branch& branch,
+                         bool invert) {
+  const Instruction& jump = body.code[branch.position];
+  const uint64_t place = body.alignment + jump.target - body.code.front().address;
+  const uint64_t skipped = branch.taken_on_path && body.copies == 1
+                               ? (place - code.here() - jump.length) % memory_map::kLineBytes
+                               : 0;
+  code.append(jump_over(jump, skipped, invert));
+  code.pad(skipped);
 }
 
 }  // namespace portent

@@ -91,7 +91,7 @@ void append_as_flush(MachineCode& code, const Instruction& prefetch) {
   constexpr uint8_t kFlushOpcode = 0xae;
   constexpr uint8_t kFlushExtension = 7 << 3;
   MachineCode relocated(code.here());
-  append_relocated(relocated, prefetch, false);
+  append_relocated(relocated, prefetch);
   Bytes bytes = relocated.bytes();
   const int opcode = opcode_offset(prefetch);
   bytes[opcode] = kFlushOpcode;
@@ -140,7 +140,7 @@ uint64_t add_loop(MachineCode& code, const LoopPlan& plan, Purpose purpose) {
       continue;
     }
     if (branch == body.branches.size() || body.branches[branch].position != position) {
-      append_relocated(code, body.code[position], false);
+      append_relocated(code, body.code[position]);
       continue;
     }
     const std::optional<Condition> condition = body.branches[branch].condition;
@@ -148,7 +148,7 @@ uint64_t add_loop(MachineCode& code, const LoopPlan& plan, Purpose purpose) {
     if (plan.control && plan.control->branch == branch) {
       code.jump_if(*condition, way_out);
     } else {
-      append_relocated(code, body.code[position], plan.inverted[branch]);
+      append_inner_branch(code, body, body.branches[branch], plan.inverted[branch]);
     }
     ++branch;
   }
