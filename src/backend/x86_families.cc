@@ -171,6 +171,10 @@ void classify_x86_form(Form& form, int memory_bits) {
     form.register_stack_change = pushes ? 1 : form.mnemonic.ends_with("pp") ? -2 : pops ? -1 : 0;
   } else if (form.register_bits >= 128 || form.encoding == Encoding::Mmx) {
     classify_x86_vector_data(form, memory_bits);
+    form.demands_alignment =
+        memory_bits >= 128 && (form.encoding == Encoding::LegacySse
+                                   ? !in_x86_family(form, "movup movdqu lddqu pcmpestr pcmpistr")
+                                   : in_x86_family(form, "movap movdqa movnt"));
   } else {
     form.element_bits = form.data_bits = std::max<int>(form.register_bits, memory_bits);
   }

@@ -3,20 +3,13 @@
 #include <algorithm>
 #include <span>
 
-#include "backend/name_pattern.h"
-
 namespace portent {
 namespace {
 
 // The bytes by which an access lies past the boundary that its instruction demands.
 uint64_t illegal_offset(const Instruction& instruction, uint64_t address) {
-  const uint64_t bytes = instruction.memory ? instruction.memory->bytes : 0;
-  if (instruction.isa() != Isa::X86 || bytes < 16 || address % bytes == 0) return 0;
-  const Form& form = *instruction.form;
-  const bool demands = form.encoding == Encoding::LegacySse
-                           ? !fits_any(form.mnemonic, "movup? movdqu lddqu pcmp?str?")
-                           : fits_any(form.mnemonic, "vmovap? vmovdqa* vmovnt*");
-  return demands ? address % bytes : 0;
+  const bool demands = instruction.form->demands_alignment && instruction.memory;
+  return demands ? address % instruction.memory->bytes : 0;
 }
 
 // The widest access tells most about their base.

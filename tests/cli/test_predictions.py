@@ -212,10 +212,13 @@ def test_zen_fetches_the_line_in_which_the_branch_ends(portent, start, cycles):
     assert region["cycles"] == cycles
 
 
-@pytest.mark.parametrize("move, splits", [("vmovdqa", 0), ("vmovdqu", 2)])
-def test_an_aligned_move_shows_how_its_base_is_aligned(portent, move, splits):
-    region = loop(portent, "skylake", f"{move} ymm0, [rsp+40]; vpaddd ymm0, ymm0, [rsp+104]")
-    assert ("2 of the accesses are split" in str(region["assumptions"])) == (splits == 2)
+@pytest.mark.parametrize("first, is_split", [
+    ("vmovdqa ymm0, [rsp+56]", False), ("paddd xmm0, [rsp+56]", False),
+    ("vmovdqu ymm0, [rsp+56]", True), ("vpaddd xmm0, xmm0, [rsp+56]", True),
+    ("movups xmm0, [rsp+56]", True)])
+def test_an_access_that_must_be_aligned_shows_how_its_base_is(portent, first, is_split):
+    region = loop(portent, "skylake", f"{first}; movups xmm1, [rsp+120]")
+    assert ("split" in str(region["assumptions"])) == is_split
 
 
 @pytest.mark.parametrize("body, cycles", [

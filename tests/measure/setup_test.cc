@@ -18,6 +18,16 @@ std::vector<Instruction> code_of(const std::string& text) {
   return decode_all(Isa::X86, assemble_intel(text));
 }
 
+TEST(LoopBody, ATakenBranchLeavesItsTargetWhereItWasInItsLine) {
+  std::vector<Instruction> path = code_of("top: jz over; .fill 70, 1, 0x90; over: jmp top");
+  path.erase(path.begin() + 1, path.end() - 1);
+  const LoopBody body = make_loop_body(path, Mode::Loop, 8);
+  MachineCode code(0x1008);
+  append_inner_branch(code, body, body.branches.front(), false);
+  EXPECT_EQ(code.here(), 0x1008 + 2 + 70 % 64);
+  EXPECT_EQ(decode_all(Isa::X86, code.bytes(), 0x1008).front().target, code.here());
+}
+
 struct PlannedLoop {
   explicit PlannedLoop(const std::string& text)
       : body(make_loop_body(code_of(text), Mode::Loop, std::nullopt)),
