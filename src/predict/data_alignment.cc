@@ -21,25 +21,27 @@ void align_neighbours(const Body& body, std::span<const int> steps,
   const uint64_t shift = offset_of(std::ranges::max(steps, {}, [&](int step) {
     return offset_of(step) == 0 ? 0 : body.steps[step].instruction->memory->bytes;
   }));
-  for (const int step : steps) {
-    accesses[step].address -= shift;
-    // Globals lie near each other, yet each is aligned on its own.
-    accesses[step].address -= offset_of(step);
-  }
+  for (const int step : steps) accesses[step].address -= shift;
 }
 
 }  // namespace
 
-void align_as_required(const Body& body, std::vector<TracedAccess>& accesses) {
+bool align_as_required(const Body& body, std::vector<TracedAccess>& accesses) {
   bool any_illegal = false;
   for (int step = 0; step < body.size() && !any_illegal; ++step) {
     any_illegal = illegal_offset(*body.steps[step].instruction, accesses[step].address) != 0;
   }
-  if (!any_illegal) return;
+  if (!any_illegal) return false;
 
   std::vector<int> steps;
   for (int step = 0; step < body.size(); ++step) {
-    if (body.steps[step].instruction->memory) steps.push_back(step);
+    const Instruction& instruction = *body.steps[step].instruction;
+    // Globals lie near each other, yet each is aligned on its own.
+    if (instruction.memory && instruction.memory->base) {
+      steps.push_back(step);
+    } else {
+      accesses[step].address -= illegal_offset(instruction, accesses[step].address);
+    }
   }
   const auto address_of = [&](int step) { return accesses[step].address; };
   std::ranges::sort(steps, {}, address_of);
@@ -53,6 +55,7 @@ void align_as_required(const Body& body, std::vector<TracedAccess>& accesses) {
     align_neighbours(body, {first, end}, accesses);
     first = end;
   }
+  return true;
 }
 
 }  // namespace portent

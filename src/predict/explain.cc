@@ -131,11 +131,13 @@ std::vector<std::string> list_assumptions(const Study& study, const Prediction& 
   if (loads || stores) {
     const auto splits = std::ranges::count_if(
         prediction.accesses, [](const AccessPattern& access) { return access.split_share > 0; });
-    assumptions.push_back(
-        fmt::format("Base addresses are assumed to be aligned to a cache line{}.",
-                    splits == 0 ? ""
-                                : fmt::format("; even so, {} of the accesses {} split at times",
-                                              splits, splits == 1 ? "is" : "are")));
+    assumptions.push_back(fmt::format(
+        "Base addresses are assumed to be aligned to a cache line{}{}.",
+        study.memory.has_unaligned_base ? ", but for those that an aligned access shows not to be"
+                                        : "",
+        splits == 0 ? ""
+                    : fmt::format("; even so, {} of the accesses {} split at times", splits,
+                                  splits == 1 ? "is" : "are")));
   }
   return assumptions;
 }

@@ -82,8 +82,8 @@ void limit_renaming(const Body& body, std::vector<AccessPattern>& patterns) {
 
 MemoryBehaviour study_memory(const Body& body) {
   std::vector<TracedAccess> accesses = trace_addresses(body);
-  align_as_required(body, accesses);
   MemoryBehaviour behaviour;
+  behaviour.has_unaligned_base = align_as_required(body, accesses);
   behaviour.patterns.resize(body.steps.size());
   for (int i = 0; i < body.size(); ++i) {
     if (body.steps[i].instruction->memory)

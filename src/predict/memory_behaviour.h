@@ -14,6 +14,8 @@ struct MemoryBehaviour {
   // The cycles that each step's store takes to reach the cache; empty if the core does not pair
   // them.
   std::vector<float> commit_cycles;
+  // An access that demands alignment shows that its base does not start a cache line.
+  bool has_unaligned_base = false;
 };
 
 MemoryBehaviour study_memory(const Body& body);

@@ -26,7 +26,7 @@ class WritePort {
       ++cycles;
       room_ = may_share ? parameters_.paired_store_commits - 1 : 0;
     }
-    open_block_ = block;
+    open_block_ = (address + memory.bytes - 1) / parameters_.store_pair_bytes;
     now_ += cycles;
     for (const uint64_t edge : {address, address + memory.bytes}) {
       if (edge % kWordBytes != 0)

@@ -294,8 +294,9 @@ def test_the_chain_from_a_count_to_the_flags_never_shifts_by_zero(portent):
 def test_a_true_dependency_is_not_called_false(portent):
     report = portent.json("instr", "imul rax, rbx; imul rax, rbx, 3", "--cpu", "skylake",
                           "--measure")
-    assert not any("false dependency" in str(one["measured"]["notes"])
-                   for one in report["instructions"])
+    for one in report["instructions"]:
+        assert one["measured"]["problem"] is None
+        assert "false dependency" not in str(one["measured"]["notes"])
 
 
 def test_x87_operands_stay_clear_of_overflow(portent):

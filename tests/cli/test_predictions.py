@@ -239,6 +239,7 @@ def test_vector_mixes_timed_on_zen_3(portent, body, cycles):
     ("mov [rdi], bl; mov [rsi], bl; add rdi, 4; add rsi, 4", 2, 2),
     ("mov [rdi+1], rbx; mov [rsi+1], rbx", 5, 2),
     ("mov [rdi], bl; mov [rdi+1], bl", 1, 1),
+    ("mov [rdi+31], bx", 5, 2),
     ("mov [rdi], bl; mov [rsi], bl; mov [rdx], bl; mov [rcx], bl", 7, 4),
     ("mov [rdi], bl; mov [rsi], bl; mov [rdx], bl; mov [rcx], bl; mov [r8], bl", 5, 5),
 ])
@@ -246,6 +247,18 @@ def test_a_second_store_to_part_of_a_word_stalls_zen_3(portent, body, zen3, zen4
     """Timed on Zen 3. Zen 4 commits a block a cycle."""
     assert [loop(portent, cpu, body)["bounds"]["ports"] for cpu in ("znver3", "znver4")] == [
         zen3, zen4]
+
+
+def test_a_rising_stream_of_unaligned_stores_does_not_stall(portent):
+    """Timed at 1.1 on Zen 3, and at 3.1 when it falls."""
+    assert loop(portent, "znver3", "movups [rdi+1], xmm0; add rdi, 16")["cycles"] < 2
+    assert loop(portent, "znver3", "movups [rdi+1], xmm0; sub rdi, 16")["cycles"] == pytest.approx(
+        3.1, rel=0.05)
+
+
+def test_aligning_one_global_leaves_the_others(portent):
+    region = loop(portent, "skylake", "movaps xmm0, [4104]; vmovups ymm1, [8192]")
+    assert "split" not in str(region["assumptions"])
 
 
 @pytest.mark.parametrize("start", [0, 30, 57, 60, 63])
