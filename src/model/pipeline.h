@@ -120,6 +120,7 @@ struct MemoryParameters {
   int partial_store_cycles = 0;
   int partial_store_stall = 0;
   bool pairs_stores_being_read = false;
+  bool pairs_split_stores = false;
   PortMask store_commit_unit = 0;
   PortMask load_ports = 0;
   PortMask store_address_ports = 0;

@@ -100,6 +100,7 @@ PipelineSettings settings_of(MemoryParameters& p) {
           {"shortest_forwarding_trip", &p.shortest_forwarding_trip},
           {"partial_store_cycles", &p.partial_store_cycles},
           {"partial_store_stall", &p.partial_store_stall},
+          {"pairs_split_stores", &p.pairs_split_stores},
           {"pairs_stores_being_read", &p.pairs_stores_being_read},
           {"failed_forwarding_block", &p.failed_forwarding_block},
           {"load_ports", &p.load_ports},

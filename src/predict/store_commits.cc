@@ -16,17 +16,22 @@ class WritePort {
   // Returns the cycles that the store adds.
   int commit(const MemoryAccess& memory, uint64_t address, bool may_share) {
     const uint64_t block = address / parameters_.store_pair_bytes;
-    int cycles = block == open_block_ ? 0 : stall_for_partial_words(address, memory.bytes);
+    const uint64_t last_block = (address + memory.bytes - 1) / parameters_.store_pair_bytes;
+    // It merges with the store before, if it starts where that ends or lies where that starts.
+    const bool follows = block == open_block_ || (block == first_block_ && block == last_block);
+    int cycles = follows ? 0 : stall_for_partial_words(address, memory.bytes);
     if (crosses_block(address, memory.bytes, split_boundary(memory, parameters_))) {
-      cycles += 2;
-      room_ = 0;
+      const bool pairs = parameters_.pairs_split_stores;
+      cycles += pairs && room_ > 0 && block == open_block_ ? 1 : 2;
+      room_ = pairs && may_share ? parameters_.paired_store_commits - 1 : 0;
     } else if (room_ > 0 && block == open_block_) {
       --room_;
     } else {
       ++cycles;
       room_ = may_share ? parameters_.paired_store_commits - 1 : 0;
     }
-    open_block_ = (address + memory.bytes - 1) / parameters_.store_pair_bytes;
+    first_block_ = block;
+    open_block_ = last_block;
     now_ += cycles;
     for (const uint64_t edge : {address, address + memory.bytes}) {
       if (edge % kWordBytes != 0)
@@ -56,6 +61,8 @@ class WritePort {
   }
 
   const MemoryParameters& parameters_;
+  // Where the previous store began and ended.
+  uint64_t first_block_ = 0;
   uint64_t open_block_ = 0;
   int room_ = 0;
   int now_ = 0;

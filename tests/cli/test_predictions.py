@@ -251,9 +251,9 @@ def test_a_second_store_to_part_of_a_word_stalls_zen_3(portent, body, zen3, zen4
 
 def test_a_rising_stream_of_unaligned_stores_does_not_stall(portent):
     """Timed at 1.1 on Zen 3, and at 3.1 when it falls."""
-    assert loop(portent, "znver3", "movups [rdi+1], xmm0; add rdi, 16")["cycles"] < 2
-    assert loop(portent, "znver3", "movups [rdi+1], xmm0; sub rdi, 16")["cycles"] == pytest.approx(
-        3.1, rel=0.05)
+    rising, falling = (loop(portent, "znver3", f"movups [rdi+1], xmm0; {step} rdi, 16")["cycles"]
+                       for step in ("add", "sub"))
+    assert (rising, falling) == pytest.approx((1.1, 3.1), abs=0.15)
 
 
 def test_aligning_one_global_leaves_the_others(portent):
