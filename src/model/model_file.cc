@@ -43,7 +43,9 @@ class ModelMerger {
   CoreDescription merge() {
     for (const ModelValue* file : files_) read_isa(*file);
     read_ports();
+    const std::vector<std::string> without_room = inherit_units();
     PortNotation notation(core_.ports);
+    for (const std::string& unit : without_room) notation.leave_out(unit);
     define_port_groups(notation);
     for (const ModelValue* file : files_) read_body(*file, notation);
     core_.peak_rates.dispatch_width = core_.pipeline.rename.dispatch_width;
@@ -56,6 +58,8 @@ class ModelMerger {
   }
 
  private:
+  static constexpr size_t kMostPortsAndUnits = 64;
+
   static void check_version(const ModelValue& file) {
     const ModelValue* version = file.find("version");
     if (!version)
@@ -115,11 +119,12 @@ class ModelMerger {
       for (const ModelValue* name : names->items()) add_port(*name, is_unit);
     }
     if (core_.ports.empty()) files_.back()->reject("the model needs 'extends' or 'ports'");
-    inherit_units();
   }
 
-  // A base can gain a unit after a file that lists its units was written.
-  void inherit_units() {
+  // A base can gain a unit after a file that lists its units was written. Returns those for which
+  // that file leaves no room.
+  std::vector<std::string> inherit_units() {
+    std::vector<std::string> without_room;
     const auto is_named = [&](const std::string& name) {
       return std::ranges::count(core_.ports, name, &Port::name) > 0 ||
              std::ranges::any_of(files_, [&](const ModelValue* file) {
@@ -131,9 +136,15 @@ class ModelMerger {
       const ModelValue* units = file->find("units");
       if (!units) continue;
       for (const ModelValue* unit : units->items()) {
-        if (!is_named(unit->text())) add_port(*unit, true);
+        if (is_named(unit->text())) continue;
+        if (core_.ports.size() < kMostPortsAndUnits) {
+          add_port(*unit, true);
+        } else {
+          without_room.push_back(unit->text());
+        }
       }
     }
+    return without_room;
   }
 
   void add_port(const ModelValue& name, bool is_unit) {
@@ -144,7 +155,8 @@ class ModelMerger {
     if (std::ranges::find(core_.ports, text, &Port::name) != core_.ports.end()) {
       name.reject(fmt::format("port '{}' is named twice", text));
     }
-    if (core_.ports.size() == 64) name.reject("a core has at most 64 ports and units");
+    if (core_.ports.size() == kMostPortsAndUnits)
+      name.reject("a core has at most 64 ports and units");
     core_.ports.push_back({text, is_unit});
   }
 

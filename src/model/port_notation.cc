@@ -57,6 +57,7 @@ std::vector<Uop> PortNotation::uops(std::string_view text, UopKind kind) const {
       uop.cycles = parse_uop_number(rest.substr(colon + 1), kMostCycles, term);
       rest = rest.substr(0, colon);
     }
+    if (left_out_.contains(rest)) continue;
     uop.ports = ports(rest);
     if (uop.ports == 0) fail("'{}' names no port", term);
     if ((uop.ports & ~units_) == 0) uop.kind = UopKind::Unit;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,8 @@ class PortNotation {
 
   // Lets `name` stand for some ports.
   void define_group(std::string_view name, std::string_view ports);
+  // Rules may name this unit, to no effect.
+  void leave_out(const std::string& unit) { left_out_.insert(unit); }
 
   PortMask ports(std::string_view text) const;
   std::vector<Uop> uops(std::string_view text, UopKind kind) const;
@@ -23,6 +26,7 @@ class PortNotation {
  private:
   std::map<std::string, PortMask, std::less<>> names_;
   PortMask units_ = 0;
+  std::set<std::string, std::less<>> left_out_;
 };
 
 std::vector<std::string> names_of_ports(const std::vector<Port>& ports, PortMask mask);

@@ -26,6 +26,14 @@ def test_a_calibrated_file_opens_after_its_base_has_gained_a_unit(portent):
     assert across["ports"]["XL"] == 1
 
 
+def test_a_file_with_no_room_for_its_base_s_new_unit_opens_without_it(portent, tmp_path):
+    units = ["div", "fdiv", "VL0", "VL1", "VS", "L1W"] + [f"u{number}" for number in range(43)]
+    path = tmp_path / "core.toml"
+    path.write_text(f'version = 1\nextends = "znver3"\nunits = {units}\n')
+    ports = with_model(portent, path, "vperm2f128 $1, %ymm0, %ymm1, %ymm2")["ports"]
+    assert len(ports) == 64 and ports["FP0"] + ports["FP1"] == 1
+
+
 def test_windows_line_ends_and_a_byte_order_mark_change_nothing(portent, tmp_path):
     path = tmp_path / "core.toml"
     path.write_bytes(b'\xef\xbb\xbfversion = 1\r\nextends = "SKL"\r\n'
