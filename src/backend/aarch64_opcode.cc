@@ -127,6 +127,15 @@ void study_aarch64_immediates(const Target& target, const llvm::MCInst& inst,
 
 }  // namespace
 
+std::vector<std::string> aarch64_alias_mnemonics() {
+  std::vector<std::string> mnemonics = {"nop"};
+  for (const Aarch64AliasFamily& family : kAarch64Aliases) mnemonics.emplace_back(family.mnemonic);
+  for (const std::string stem : {"b.", "bc."}) {
+    for (const char* condition : kAarch64Conditions) mnemonics.push_back(stem + condition);
+  }
+  return mnemonics;
+}
+
 Aarch64Opcode study_aarch64_opcode(Target& target, const llvm::MCInst& inst,
                                    std::span<const uint8_t> bytes) {
   Aarch64Opcode opcode;

@@ -84,6 +84,9 @@ struct Aarch64Opcode {
 Aarch64Opcode study_aarch64_opcode(Target& target, const llvm::MCInst& inst,
                                    std::span<const uint8_t> bytes);
 
+// The mnemonics that forms can have and LLVM's opcodes do not.
+std::vector<std::string> aarch64_alias_mnemonics();
+
 // aarch64_form.cc
 Form make_aarch64_form(Target& target, const llvm::MCInst& inst, std::span<const uint8_t> bytes);
 // The operands as printed with no alias: "{ v0.4s, v1.4s }", "[x0]", "#32".

@@ -71,7 +71,7 @@ const Core& find_core(std::string_view name, Isa isa) {
 const Core& load_core(std::string_view text, std::string_view path) {
   return load_once(fmt::format("file:{}:{}", path, text), [&] {
     const ModelValue file = ModelValue::parse(text, path);
-    CoreDescription core = read_model(file);
+    CoreDescription core = read_user_model(file);
     if (!file.find("name")) {
       core.identity.title += fmt::format(" with {}", path);
       core.identity.validation = Validation::None;

@@ -109,9 +109,9 @@ const ModelValue* ModelValue::find(std::string_view key) const {
   return found == children_.end() ? nullptr : &*found;
 }
 
-void ModelValue::reject(std::string_view message) const {
-  fail("{}:{}: {}", path_, line_, message);
-}
+std::string ModelValue::place() const { return fmt::format("{}:{}", path_, line_); }
+
+void ModelValue::reject(std::string_view message) const { fail("{}: {}", place(), message); }
 
 void ModelValue::reject_key() const { reject(fmt::format("unknown key '{}'", key_)); }
 

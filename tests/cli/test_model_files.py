@@ -90,3 +90,30 @@ def test_a_core_without_a_file_says_so(portent, cpu, phrase):
 def test_llvm_aliases_name_cores_too(portent):
     warnings = portent.regions("top:\nmul x0, x0, x0\nb top\n", "M1")[0]["warnings"]
     assert "borrowed from apple-a7" in str(warnings)
+
+
+def with_rule(portent, tmp_path, selector):
+    path = tmp_path / "core.toml"
+    path.write_text('version = 1\nextends = "skylake"\n'
+                    f'instructions = [{{ {selector}, latency = 9 }}]\n')
+    return with_model(portent, path, "imulq %rax, %rax")
+
+
+@pytest.mark.parametrize("selector", [
+    'match = "IMUL"', 'match = "IMUL64rr"', 'match = "{v,}imul", operands = "R64,R*"'])
+def test_mnemonics_and_operands_may_be_in_any_case(portent, tmp_path, selector):
+    region = with_rule(portent, tmp_path, selector)
+    assert region["cycles"] == 9 and not region["warnings"]
+
+
+@pytest.mark.parametrize("selector, cause", [
+    ('match = "imulq"', "'imulq'"), ('operands = "reg,reg"', "'reg'"), ("bits = 65", "65 bits")])
+def test_a_rule_that_selects_nothing_is_named(portent, tmp_path, selector, cause):
+    [warning] = with_rule(portent, tmp_path, selector)["warnings"]
+    assert "core.toml:3: this selects nothing" in warning and cause in warning
+
+
+def test_every_built_in_rule_can_select_something(portent):
+    for core in portent.json("cpus")["cpus"]:
+        path = portent.root / "models" / f"{core['name']}.toml"
+        assert "selects nothing" not in portent.run("instr", "nop", "--model", path).stderr

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "isa/isa.h"
+
+// The words that can occur in a Form.
+namespace portent {
+
+// A mnemonic, or one of LLVM's opcode names. The first call for an ISA takes some milliseconds.
+bool is_instruction_name(Isa isa, std::string_view name);
+// With `is_prefix`, whether some kind starts so.
+bool is_operand_kind(Isa isa, std::string_view kind, bool is_prefix);
+
+}  // namespace portent

@@ -1,0 +1,63 @@
+#include "model/selector_check.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backend/vocabulary.h"
+#include "base/text.h"
+
+namespace portent {
+namespace {
+
+// Braces may give names that do not exist beside those that do.
+std::optional<std::string> check_names(std::vector<std::string>& names, Isa isa) {
+  const auto is_known = [&](const std::string& name) { return is_instruction_name(isa, name); };
+  for (std::string& name : names) {
+    if (!is_known(name) && is_known(to_lower(name))) name = to_lower(name);
+  }
+  if (names.empty() || std::ranges::any_of(names, is_known)) return std::nullopt;
+  return fmt::format("no instruction is called '{}' in {} disassembly", names.front(),
+                     isa == Isa::X86 ? "Intel" : "Arm");
+}
+
+std::optional<std::string> unknown_operand(std::string_view pattern, Isa isa) {
+  for (const std::string_view operand : split(pattern, ", ")) {
+    const bool is_known = std::ranges::any_of(split(operand, "|"), [&](std::string_view kind) {
+      const bool is_prefix = kind.ends_with('*');
+      return kind == "..." ||
+             is_operand_kind(isa, kind.substr(0, kind.size() - is_prefix), is_prefix);
+    });
+    if (!is_known) return fmt::format("'{}' is no kind of operand", operand);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> check_operands(std::vector<std::string>& patterns, Isa isa) {
+  for (std::string& pattern : patterns) pattern = to_lower(pattern);
+  const auto is_void = [&](const std::string& pattern) {
+    return unknown_operand(pattern, isa).has_value();
+  };
+  if (patterns.empty() || !std::ranges::all_of(patterns, is_void)) return std::nullopt;
+  return unknown_operand(patterns.front(), isa);
+}
+
+std::optional<std::string> check_widths(const Selector& selector) {
+  for (const std::vector<int>* widths :
+       {&selector.register_bits, &selector.memory_bits, &selector.element_bits}) {
+    if (!widths->empty() && std::ranges::all_of(*widths, [](int bits) { return bits % 8 != 0; })) {
+      return fmt::format("nothing is {} bits wide", widths->front());
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> check_selector(Selector& selector, Isa isa) {
+  const std::optional<std::string> by_name = check_names(selector.names, isa);
+  const std::optional<std::string> by_operands = check_operands(selector.operands, isa);
+  return by_name ? by_name : by_operands ? by_operands : check_widths(selector);
+}
+
+}  // namespace portent
