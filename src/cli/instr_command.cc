@@ -59,10 +59,14 @@ class InstrCommand : public Command {
     }
     if (reports.empty()) fail("'{}' holds no instruction", join(words_, " "));
     if (measure_) measure_instructions(reports);
+    const int status = measurement_status(reports);
+    if (status != kExitDone && output_.replaces_file()) {
+      fail("{} is left as it was", output_.path());
+    }
     output_.write_view(
         [&](const TextStyle& style) { return instructions_text(reports, verbose_, style); },
         [&] { return instructions_json(reports, verbose_); });
-    return measurement_status(reports);
+    return status;
   }
 
  private:

@@ -67,6 +67,10 @@ bool OutputFlags::to_terminal() const {
   return names_standard_output(path_) && isatty(STDOUT_FILENO) != 0;
 }
 
+bool OutputFlags::replaces_file() const {
+  return !names_standard_output(path_) && is_regular_file(path_);
+}
+
 TextStyle OutputFlags::style() const {
   return {names_standard_output(path_) && terminal_wants_colour(STDOUT_FILENO)};
 }

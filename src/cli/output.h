@@ -31,6 +31,7 @@ class OutputFlags {
   bool html() const { return format() == "html"; }
   const std::string& path() const { return path_; }
   bool to_terminal() const;
+  bool replaces_file() const;
   // Colours only for a terminal, and not if NO_COLOR is set.
   TextStyle style() const;
 
