@@ -103,19 +103,23 @@ void shrink_integer_variables(std::span<const Instruction> code, const RegisterR
   }
 }
 
-// A pointer is a denormal to the x87 unit, so only the loop's integer variables remain pointers.
-void give_x87_numbers(std::span<const Instruction> code, const RegisterRoles& roles,
-                      LoopLayout& layout) {
+// Fills memory with `word`, except for the integer variables that the loop loads, which may be its
+// pointers. With `nonzero`, any of them can be a divisor.
+void fill_around_variables(std::span<const Instruction> code, const RegisterRoles& roles,
+                           uint64_t word, bool nonzero, LoopLayout& layout) {
   const LoopLayout integers = layout;
-  layout.words.fill(kX87Word);
+  layout.words.fill(word);
   for (const Instruction& instruction : code) {
     if (!instruction.loads() || instruction.form->encoding != Encoding::Plain) continue;
     const std::optional<uint64_t> address = fixed_address(*instruction.memory, roles, layout);
     if (!address) continue;
-    for (uint64_t byte = *address; byte - *address < instruction.memory->bytes; ++byte) {
-      const uint64_t mask = uint64_t{0xff} << (8 * (byte % sizeof(uint64_t)));
-      const uint64_t word = (layout.word_at(byte) & ~mask) | (integers.word_at(byte) & mask);
-      layout.own_words[byte - byte % sizeof(uint64_t)] = word;
+    const int bytes = instruction.memory->bytes;
+    const bool needs_value = nonzero && integers.read(*address, bytes) == 0;
+    for (uint64_t byte = *address; byte != *address + bytes; ++byte) {
+      const uint64_t shift = 8 * (byte % sizeof(uint64_t));
+      const uint64_t value = needs_value && byte == *address ? kLineBytes : integers.read(byte, 1);
+      const uint64_t others = layout.word_at(byte) & ~(uint64_t{0xff} << shift);
+      layout.own_words[byte - byte % sizeof(uint64_t)] = others | value << shift;
     }
   }
 }
@@ -166,10 +170,11 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
   if (recipe.entry_values) relate_bases(*recipe.entry_values, roles, layout);
   std::copy(pointers.end() - std::ssize(layout.words), pointers.end(), layout.words.begin());
   if (recipe.small_numbers) shrink_integer_variables(code, roles, layout);
-  if (recipe.divisors) layout.words.fill(kNoZeroByte);
-  if (std::ranges::any_of(code,
-                          [](const Instruction& one) { return is_x87(one) && one.loads(); })) {
-    give_x87_numbers(code, roles, layout);
+  // A pointer is a denormal to the x87 unit, and its upper half is no divisor.
+  const bool loads_x87 =
+      std::ranges::any_of(code, [](const Instruction& one) { return is_x87(one) && one.loads(); });
+  if (loads_x87 || recipe.divisors) {
+    fill_around_variables(code, roles, loads_x87 ? kX87Word : kNoZeroByte, recipe.divisors, layout);
   }
   return layout;
 }

@@ -31,7 +31,7 @@ struct LayoutRecipe {
   // Some registers that are never a base hold small numbers, so that their products and
   // differences are still addresses.
   bool small_numbers = false;
-  // No part of a memory word is zero, at the price of its not being a pointer.
+  // No part of an array is zero, at the price of its holding no pointers.
   bool divisors = false;
   bool x87_zeros = false;
   // Bases that are near each other here stay that far apart.
