@@ -54,7 +54,7 @@ class CalibrateCommand : public Command {
     });
   }
 
-  CalibrationOptions options_;
+  CalibrationOptions options_ = {.warn = print_warning};
   std::string format_;
 };
 

@@ -167,6 +167,7 @@ Calibration calibrate(const CalibrationOptions& options, const ProgressCallback&
   const std::vector<Instruction> forms = forms_to_measure(to_lower(options.only));
   Journal journal(options.path + ".progress",
                   fmt::format("{} extends {}", default_core(Isa::X86).name(), result.base));
+  if (!journal.warning().empty()) options.warn(journal.warning());
 
   ModelDraft draft(base, result.base);
   CoreClock clock(laboratory, journal);

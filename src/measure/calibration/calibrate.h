@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/progress.h"
@@ -14,6 +16,8 @@ struct CalibrationOptions {
   std::string base;
   // Mnemonics, with * and ? and separated by spaces; empty for all.
   std::string only;
+  // Is told at once what the user may want to interrupt the run for.
+  std::function<void(std::string_view)> warn = [](std::string_view) {};
 };
 
 struct Disagreement {

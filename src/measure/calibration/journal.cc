@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "input/words.h"
 
 namespace portent {
 namespace {
@@ -27,16 +29,20 @@ std::string journal_line(const std::string& key, const Journal::Fields& fields) 
 
 Journal::Journal(std::string path, const std::string& job)
     : path_(std::move(path)),
-      heading_(fmt::format("{} {}\t{}\n", kJournalName, kJournalVersion, job)),
+      heading_(fmt::format("{} {}\t{}", kJournalName, kJournalVersion, job)),
       file_(nullptr, std::fclose) {
-  std::string text = is_regular_file(path_) ? read_file(path_) : "";
-  if (!text.empty() && !text.starts_with(kJournalName)) {
+  const std::string text = is_regular_file(path_) ? read_file(path_) : "";
+  std::vector<std::string_view> lines = split_lines(text);
+  if (!lines.empty() && !lines.front().starts_with(kJournalName)) {
     fail("{}: is in the way, and is not a calibration's progress file", path_);
   }
-  if (!text.starts_with(heading_)) text = heading_;
   // The last line may have been cut off.
-  text.resize(text.rfind('\n') + 1);
-  for (const std::string_view line : split(std::string_view(text).substr(heading_.size()), "\n")) {
+  if (!lines.empty() && !text.ends_with('\n')) lines.pop_back();
+  if (!lines.empty() && lines.front() != heading_) {
+    set_aside(text, lines.front());
+    lines.clear();
+  }
+  for (const std::string_view line : lines | std::views::drop(1)) {
     Fields fields;
     for (const std::string_view field : split(line, "\t")) {
       fields.emplace_back(field == kEmptyField ? "" : field);
@@ -46,8 +52,15 @@ Journal::Journal(std::string path, const std::string& job)
   rewrite_file();
 }
 
+void Journal::set_aside(std::string_view text, std::string_view heading) {
+  const std::string other_path = path_ + ".old";
+  write_file(other_path, text);
+  warning_ = fmt::format("{} was of another job ({}), and is now {}", path_,
+                         split(heading, "\t").back(), other_path);
+}
+
 void Journal::rewrite_file() {
-  std::string text = heading_;
+  std::string text = heading_ + '\n';
   for (const auto& [key, fields] : entries_) text += journal_line(key, fields);
   write_file(path_, text);
   file_.reset(std::fopen(path_.c_str(), "ae"));

@@ -14,10 +14,12 @@ class Journal {
  public:
   using Fields = std::vector<std::string>;
 
-  // Takes up the entries of `path` if it was written for the same `job`, and otherwise starts anew.
-  // Throws Error if the file cannot be written, or is not a journal.
+  // Takes up the entries of `path` if it was written for the same `job`, and otherwise moves them
+  // to `path` + ".old". Throws Error if the file cannot be written, or is not a journal.
   Journal(std::string path, const std::string& job);
 
+  // Says where another job's entries went; empty if there were none.
+  const std::string& warning() const { return warning_; }
   // Null if there is no such entry with that many fields.
   const Fields* find(const std::string& key, size_t fields) const;
   bool has_entry_with(size_t fields) const;
@@ -27,10 +29,12 @@ class Journal {
   void remove_file();
 
  private:
+  void set_aside(std::string_view text, std::string_view heading);
   void rewrite_file();
 
   std::string path_;
   std::string heading_;
+  std::string warning_;
   std::map<std::string, Fields> entries_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
 };
