@@ -1,9 +1,8 @@
 #include "measure/benchmark.h"
 
 #include <algorithm>
-#include <bitset>
 
-#include "backend/decoder.h"
+#include "measure/code_habits.h"
 #include "measure/memory_map.h"
 #include "model/catalog.h"
 #include "model/pipeline.h"
@@ -12,7 +11,6 @@ namespace portent {
 namespace {
 
 using namespace memory_map;
-using RegisterSet = std::bitset<Register::kCount>;
 
 // A multiple of every dispatch width, of which three times fit the smallest uop cache.
 constexpr int kInstructionsInLoop = 240;
@@ -23,58 +21,8 @@ constexpr int kInstructionsInRun = 48'000;
 constexpr double kTicksInRun = 8000;
 constexpr int kFewestCopies = 16;
 constexpr int kFewestChosenTrips = 2;
-// Code that moves its pointers runs so few times that twice this distance stays in L1. A pointer is
-// taken to move by a line in each copy, unless it is the stack's.
-constexpr int kPointerStep = 64;
-constexpr int kCopiesThatMovePointers = 192;
-constexpr int kBytesThatPointersMove = kCopiesThatMovePointers * kPointerStep;
-
-// What the set-up and the loop around the copies have to respect.
-struct CodeHabits {
-  std::vector<Instruction> code;
-  int instructions = 1;
-  Register unused;
-  // Reads a flag that dec would overwrite before it writes that flag itself.
-  bool carries_flags = true;
-  // How far one copy moves through memory.
-  int moved_bytes = kPointerStep;
-};
-
-CodeHabits find_habits(const Bytes& bytes) {
-  std::vector<Instruction> code;
-  try {
-    code = decode_all(Isa::X86, bytes);
-  } catch (const Error&) {
-    // Whether these bytes are code is for the processor to say.
-    return {};
-  }
-  RegisterSet written;
-  RegisterSet read_first;
-  RegisterSet addresses;
-  int stack_bytes = 0;
-  for (const Instruction& instruction : code) {
-    for (const Read& read : instruction.reads) {
-      if (!written[read.reg.id()]) read_first.set(read.reg.id());
-    }
-    for (const Write& write : instruction.writes) {
-      if (write.role == WriteRole::StackPointer && instruction.linear) {
-        stack_bytes += static_cast<int>(instruction.linear->constant);
-      } else {
-        written.set(write.reg.id());
-      }
-    }
-    if (!instruction.memory) continue;
-    for (const Register reg : {instruction.memory->base, instruction.memory->index}) {
-      if (reg) addresses.set(reg.id());
-    }
-  }
-  return {
-      .code = code,
-      .instructions = std::max(static_cast<int>(code.size()), 1),
-      .unused = unused_register(code),
-      .carries_flags = read_first[Register::flags(1).id()] || read_first[Register::flags(2).id()],
-      .moved_bytes = std::abs(stack_bytes) + ((addresses & written).any() ? kPointerStep : 0)};
-}
+// Code that moves its pointers runs so few times that twice this distance stays in L1.
+constexpr int kBytesThatPointersMove = 12 << 10;
 
 // How the trips through the copies are counted.
 class TripCounter {
@@ -166,13 +114,42 @@ void run_once(Sandbox& sandbox, const Bytes& once, const CodeHabits& habits, dou
   sandbox.run({&step, 1}, time_limit);
 }
 
+// How far a copy moves its pointers, if a trial run shows that.
+uint64_t find_stride(Sandbox& sandbox, Benchmark benchmark, const CodeHabits& habits,
+                     double time_limit) {
+  if (habits.pointers.empty()) return 0;
+  const auto run_copy = [&] {
+    MachineCode code(kRoutines);
+    Step step = add_run(code, benchmark, habits, 1, 0);
+    sandbox.load(code);
+    sandbox.run({&step, 1}, time_limit);
+    return step.ticks();
+  };
+  if (run_copy() > kTicksTooLongToRepeat) return 0;
+  benchmark.code = with_pointers_logged(benchmark.code, habits);
+  try {
+    run_copy();
+  } catch (const CodeFault&) {
+    // The user may have asked for fewer copies than the trial runs.
+    return 0;
+  }
+  return logged_stride(sandbox, habits);
+}
+
+int most_copies_in_cache(const CodeHabits& habits) {
+  if (habits.moved_bytes == 0) return kInstructionsInRun;
+  return std::max(kBytesThatPointersMove / habits.moved_bytes, 1);
+}
+
 // A rough figure, from one copy and then from more, for as long as they are quick. Zen's time-stamp
 // counter moves in steps of 10 ns, so a few quick copies would seem many times too slow.
 double ticks_per_copy(Sandbox& sandbox, const Benchmark& benchmark, const CodeHabits& habits,
                       double time_limit) {
+  constexpr int kMostTrialCopies = 192;
   double ticks = 0;
-  for (const int copies : {1, kFewestCopies, kCopiesThatMovePointers}) {
-    if (copies > kFewestCopies && copies * ticks > kTicksInRun) break;
+  for (const int wanted : {1, kFewestCopies, kMostTrialCopies}) {
+    if (wanted > kFewestCopies && wanted * ticks > kTicksInRun) break;
+    const int copies = std::min(wanted, most_copies_in_cache(habits));
     MachineCode code(kRoutines);
     const Step none = add_run(code, benchmark, habits, 0, 0);
     const Step some = add_run(code, benchmark, habits, copies, 0);
@@ -205,9 +182,7 @@ LoadedBenchmark choose_counts(const Benchmark& benchmark, const CodeHabits& habi
   // Slow code needs few copies, and must leave time for many samples.
   double copies = ticks > kTicksInRun ? 1 : std::max<double>(kTicksInRun / ticks, kFewestCopies);
   copies = std::min<double>(copies, std::max(kInstructionsInRun / habits.instructions, 1));
-  if (habits.moved_bytes > 0) {
-    copies = std::min<double>(copies, std::max(kBytesThatPointersMove / habits.moved_bytes, 1));
-  }
+  copies = std::min<double>(copies, most_copies_in_cache(habits));
   const bool are_long =
       std::ssize(benchmark.code) + benchmark.padding > kLongInstructionBytes * habits.instructions;
   const bool is_cramped = benchmark.loop_count != 0 && host_has_small_uop_cache();
@@ -222,23 +197,13 @@ LoadedBenchmark choose_counts(const Benchmark& benchmark, const CodeHabits& habi
 
 }  // namespace
 
-Register unused_register(std::span<const Instruction> code) {
-  RegisterSet used;
-  for (const Instruction& instruction : code) {
-    for (const Read& read : instruction.reads) used.set(read.reg.id());
-    for (const Write& write : instruction.writes) used.set(write.reg.id());
-  }
-  for (int number = 15; number >= 0; --number) {
-    if (!used[Register::general(number).id()]) return Register::general(number);
-  }
-  return {};
-}
-
 LoadedBenchmark load_benchmark(Sandbox& sandbox, const Benchmark& benchmark, double time_limit) {
   sandbox.map_on_touch(0);
-  const CodeHabits habits = find_habits(benchmark.code);
+  CodeHabits habits = find_habits(benchmark.code);
   if (!benchmark.one_time_init.empty())
     run_once(sandbox, benchmark.one_time_init, habits, time_limit);
+  const uint64_t stride = find_stride(sandbox, benchmark, habits, time_limit);
+  habits.moved_bytes = std::max(habits.moved_bytes, static_cast<int>(stride));
 
   LoadedBenchmark loaded =
       benchmark.unroll ? LoadedBenchmark{.unroll = *benchmark.unroll,
@@ -259,6 +224,8 @@ LoadedBenchmark load_benchmark(Sandbox& sandbox, const Benchmark& benchmark, dou
   loaded.workload.longer = add_run(code, benchmark, habits, more_copies,
                                    baseline == Baseline::FewerTrips ? 2 * trips : trips);
   loaded.workload.iterations = static_cast<double>(copies) * std::max(trips, 1);
+  loaded.covered_bytes = static_cast<double>(stride) * loaded.workload.iterations *
+                         (baseline == Baseline::NoCopies ? 1 : 2);
   loaded.workload.register_bits = widest_register_bits(habits.code);
   sandbox.load(code);
   return loaded;
@@ -269,6 +236,7 @@ Measurement measure(Stopwatch& stopwatch, const Benchmark& benchmark, std::span<
   const LoadedBenchmark loaded = load_benchmark(stopwatch.sandbox(), benchmark, effort.time_limit);
   Measurement result = {.unroll = loaded.unroll,
                         .loop_count = loaded.loop_count,
+                        .covered_bytes = loaded.covered_bytes,
                         .events = stopwatch.count(loaded.workload, events, effort)};
   const Event cycles = core_cycles_event();
   for (size_t index = 0; index < events.size(); ++index) {

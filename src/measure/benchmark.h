@@ -50,6 +50,8 @@ struct LoadedBenchmark {
   Workload workload;
   int unroll = 0;
   int loop_count = 0;
+  // By the code's pointers in the longer run, as far as is known.
+  double covered_bytes = 0;
 };
 
 // Runs the one-time init. Throws Error.
@@ -63,6 +65,7 @@ struct Measurement {
   Clock clock = Clock::Tsc;
   int unroll = 0;
   int loop_count = 0;
+  double covered_bytes = 0;
   // For each copy of the code, in the order asked for.
   std::vector<EventCount> events;
 
@@ -72,8 +75,5 @@ struct Measurement {
 // Cycles come from the core's counter if it is among `events` and can be counted. Throws Error.
 Measurement measure(Stopwatch& stopwatch, const Benchmark& benchmark, std::span<const Event> events,
                     const Effort& effort);
-
-// A general register that `code` neither reads nor writes, if there is one.
-Register unused_register(std::span<const Instruction> code);
 
 }  // namespace portent

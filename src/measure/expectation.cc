@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/decoder.h"
+#include "measure/code_habits.h"
 #include "model/catalog.h"
 #include "model/pipeline.h"
 #include "predict/predict.h"

@@ -6,8 +6,8 @@
 
 #include "backend/host_features.h"
 #include "isa/opcode_offset.h"
-#include "measure/benchmark.h"
 #include "measure/branch_steering.h"
+#include "measure/code_habits.h"
 #include "measure/loop_x87.h"
 #include "measure/memory_map.h"
 

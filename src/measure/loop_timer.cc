@@ -4,7 +4,7 @@
 #include <bitset>
 
 #include "backend/decoder.h"
-#include "measure/benchmark.h"
+#include "measure/code_habits.h"
 #include "measure/layout_timer.h"
 #include "measure/loop_routine.h"
 

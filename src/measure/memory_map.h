@@ -45,6 +45,8 @@ constexpr uint64_t kSavedVector = kDriverStackTop;
 constexpr uint64_t kGaugeData = kSavedVector + kLineBytes;
 // The x87 status word at the end of a loop.
 constexpr uint64_t kX87Status = kGaugeData + 2 * kLineBytes;
+// Three values of each general register.
+constexpr uint64_t kPointerLog = kX87Status + kLineBytes;
 constexpr uint64_t kScript = kControl + kPageBytes;
 
 // An area for each of r14, rdi, rsi, rbp and rsp, with unmapped gaps between them.

@@ -1,0 +1,134 @@
+#include "measure/code_habits.h"
+
+#include <algorithm>
+#include <array>
+#include <bitset>
+#include <cstring>
+
+#include "backend/decoder.h"
+#include "measure/memory_map.h"
+
+namespace portent {
+namespace {
+
+using RegisterSet = std::bitset<Register::kCount>;
+
+constexpr int kLoggedCopies = 3;
+
+uint64_t log_address(const MovingPointer& pointer, int copy) {
+  return memory_map::kPointerLog + (pointer.reg.number() * kLoggedCopies + copy) * sizeof(uint64_t);
+}
+
+std::vector<MovingPointer> find_moving_pointers(std::span<const Instruction> code) {
+  constexpr Register kStack = stack_pointer(Isa::X86);
+  RegisterSet written;
+  std::array<int, Register::kCount> scales{};
+  const auto addresses_by = [&](Register reg, int scale) {
+    scales[reg.id()] = std::max(scales[reg.id()], scale);
+  };
+  for (const Instruction& instruction : code) {
+    // LLVM's tables list no operands for enter.
+    if (instruction.form->mnemonic == "enter") {
+      written.set(kStack.id());
+      addresses_by(kStack, 1);
+    }
+    for (const Write& write : instruction.writes) {
+      written.set(write.reg.id());
+      // String instructions step these two, and push and pop the stack pointer.
+      const bool is_stepped = write.reg == kStack || write.reg == Register::general(6) ||
+                              write.reg == Register::general(7);
+      if (write.implicit && is_stepped) addresses_by(write.reg, 1);
+    }
+    if (!instruction.memory) continue;
+    addresses_by(instruction.memory->base, 1);
+    addresses_by(instruction.memory->index, instruction.memory->scale);
+  }
+  std::vector<MovingPointer> pointers;
+  for (int number = 0; number < 16; ++number) {
+    const Register reg = Register::general(number);
+    if (written[reg.id()] && scales[reg.id()] > 0) pointers.push_back({reg, scales[reg.id()]});
+  }
+  return pointers;
+}
+
+}  // namespace
+
+CodeHabits find_habits(const Bytes& bytes) {
+  std::vector<Instruction> code;
+  try {
+    code = decode_all(Isa::X86, bytes);
+  } catch (const Error&) {
+    // Whether these bytes are code is for the processor to say.
+    return {};
+  }
+  RegisterSet written;
+  RegisterSet read_first;
+  RegisterSet addresses;
+  int stack_bytes = 0;
+  for (const Instruction& instruction : code) {
+    for (const Read& read : instruction.reads) {
+      if (!written[read.reg.id()]) read_first.set(read.reg.id());
+    }
+    for (const Write& write : instruction.writes) {
+      if (write.role == WriteRole::StackPointer && instruction.linear) {
+        stack_bytes += static_cast<int>(instruction.linear->constant);
+      } else {
+        written.set(write.reg.id());
+      }
+    }
+    if (!instruction.memory) continue;
+    for (const Register reg : {instruction.memory->base, instruction.memory->index}) {
+      if (reg) addresses.set(reg.id());
+    }
+  }
+  const int stepped_bytes = (addresses & written).any() ? CodeHabits::kPointerStep : 0;
+  return {
+      .code = code,
+      .instructions = std::max(static_cast<int>(code.size()), 1),
+      .unused = unused_register(code),
+      .carries_flags = read_first[Register::flags(1).id()] || read_first[Register::flags(2).id()],
+      .moved_bytes = std::abs(stack_bytes) + stepped_bytes,
+      .pointers = find_moving_pointers(code)};
+}
+
+Register unused_register(std::span<const Instruction> code) {
+  RegisterSet used;
+  for (const Instruction& instruction : code) {
+    for (const Read& read : instruction.reads) used.set(read.reg.id());
+    for (const Write& write : instruction.writes) used.set(write.reg.id());
+  }
+  for (int number = 15; number >= 0; --number) {
+    if (!used[Register::general(number).id()]) return Register::general(number);
+  }
+  return {};
+}
+
+Bytes with_pointers_logged(const Bytes& code, const CodeHabits& habits) {
+  MachineCode logged(0);
+  for (int copy = 0; copy < kLoggedCopies; ++copy) {
+    logged.append(code);
+    for (const MovingPointer& pointer : habits.pointers) {
+      logged.append(fmt::format("mov [{}], {}", log_address(pointer, copy),
+                                register_name(Isa::X86, pointer.reg)));
+    }
+  }
+  return logged.bytes();
+}
+
+uint64_t logged_stride(Sandbox& sandbox, const CodeHabits& habits) {
+  uint64_t total = 0;
+  for (const MovingPointer& pointer : habits.pointers) {
+    std::array<uint64_t, kLoggedCopies> values{};
+    std::memcpy(values.data(), sandbox.memory(log_address(pointer, 0), sizeof values).data(),
+                sizeof values);
+    const uint64_t step = values[1] - values[0];
+    const uint64_t distance = std::min(step, -step);
+    // A register that goes further holds something else by the end of the copy.
+    if (step == values[2] - values[1] && distance < memory_map::kScratchBytes) {
+      total += distance * pointer.scale;
+    }
+  }
+  return total;
+}
+
+}  // namespace portent
