@@ -151,7 +151,8 @@ void find_x86_memory_operand(const llvm::MCInstrDesc& description, X86Opcode& op
   if (form.operation == Operation::Nop || form.operation == Operation::Prefetch) return;
   if (llvm::none_of(operands, is_memory)) return;
 
-  opcode.stores = description.mayStore();
+  // LLVM's tables do not say that stos stores.
+  opcode.stores = description.mayStore() || in_x86_family(form, "stos");
   opcode.loads = description.mayLoad() || !opcode.stores;
   // Masked stores are marked as loads too, and the compiler's barriers as both.
   if (form.operation == Operation::Move ||

@@ -8,6 +8,9 @@
 namespace portent {
 namespace {
 
+// The registers below st(1) that are full.
+constexpr int kX87Chains = 5;
+
 bool is_shared_chain(const Subject& subject, const Operand& operand) {
   if (operand.kind != Operand::Kind::Register || !operand.read || !operand.written) return false;
   if (!operand.is_flags()) return operand.named < 0 && operand.bits != 80;
@@ -47,10 +50,16 @@ Instruction deeper(const Instruction& instruction, int depth) {
 
 void add_x87_copy(Copies& copies, const Subject& subject, int number, int count) {
   const int change = +subject.form().register_stack_change;
-  const int depth = 2 + number % 5;
+  const int depth = 2 + number % kX87Chains;
   Recipe& part = copies.parts.emplace_back();
   if (subject.form().mnemonic == "fincstp" || subject.form().mnemonic == "fdecstp") {
     part.add(subject.instruction());
+    return;
+  }
+  // Fed their own results, these soon reach zero or infinity, which microcode handles apart.
+  if (subject.is_x87_function()) {
+    part.add("fld st(1)", 2).add(subject.instruction()).add("fstp st(0)", 2 + change);
+    copies.helpers = 4 + change;
     return;
   }
   // Roots of roots soon come to 1, which is a fast value.
@@ -94,9 +103,11 @@ bool needs_restoring(const Subject& subject) {
 }
 
 Copies make_copies(const Subject& subject, int count, Values values, Cut cut) {
-  Copies copies = {.init = subject.init(values, count)};
+  Copies copies = {.init = subject.init(values, count), .destinations = count};
   if (subject.form().encoding == Encoding::X87) {
-    for (int number = 0; number < 5 * count; ++number) add_x87_copy(copies, subject, number, count);
+    copies.destinations = kX87Chains;
+    for (int number = 0; number < kX87Chains * count; ++number)
+      add_x87_copy(copies, subject, number, count);
     return copies;
   }
   if (values == Values::Slow && subject.wears_its_value_down()) cut = Cut::Destinations;

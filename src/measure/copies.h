@@ -15,6 +15,8 @@ struct Copies {
   std::vector<std::string> init;
   // Instructions in each part that only cut chains or keep the x87 stack level.
   int helpers = 0;
+  // The registers or places with which the copies take turns.
+  int destinations = 1;
 
   Recipe all() const;
 };

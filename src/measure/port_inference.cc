@@ -8,6 +8,7 @@
 
 #include "backend/decoder.h"
 #include "backend/host_features.h"
+#include "backend/name_pattern.h"
 
 namespace portent {
 namespace {
@@ -39,8 +40,16 @@ std::optional<double> time_mix(Laboratory& laboratory, const std::string& title,
   return laboratory.run(title, mix, copies.init).value / static_cast<double>(parts);
 }
 
-// A store of one source, or a load of a whole general register.
+// From its operand to the stack or back, or from one string to another.
+bool copies_memory(const Subject& subject) {
+  const Form& form = subject.form();
+  return fits_any(form.mnemonic, "push pop movs?") && form.encoding == Encoding::Plain &&
+         !form.operands.empty() && form.operands.front().starts_with('m');
+}
+
+// A store of one source, a load of a whole general register, or a prefetch.
 bool is_plain_access(const Subject& subject) {
+  if (subject.form().operation == Operation::Prefetch) return true;
   if (subject.form().operation != Operation::Move || !subject.instruction().memory) return false;
   std::vector<Operand> registers = subject.operands();
   std::erase_if(registers, [](const Operand& one) { return one.kind != Operand::Kind::Register; });
@@ -51,8 +60,11 @@ bool is_plain_access(const Subject& subject) {
 
 bool may_use(const Subject& subject, const Blocker& blocker) {
   const Instruction& instruction = subject.instruction();
-  if (blocker.kind == UopKind::Load) return instruction.loads();
-  if (blocker.kind == UopKind::StoreData) return instruction.stores();
+  if (blocker.kind == UopKind::Load) {
+    return instruction.loads() || copies_memory(subject) ||
+           subject.form().operation == Operation::Prefetch;
+  }
+  if (blocker.kind == UopKind::StoreData) return instruction.stores() || copies_memory(subject);
   if (blocker.for_512_bits == (subject.form().register_bits < 512)) return false;
   // These compute nothing, though on Ice Lake they upset the balance of the other ports.
   if (is_plain_access(subject)) return false;

@@ -7,6 +7,7 @@
 #include "backend/name_pattern.h"
 #include "base/error.h"
 #include "measure/machine_code.h"
+#include "measure/memory_map.h"
 
 namespace portent {
 namespace {
@@ -31,6 +32,9 @@ void require_runnable_alone(const Instruction& instruction) {
   if (instruction.flow != Flow::Next) fail("a branch cannot be repeated on its own");
   if (fits_any(form.mnemonic, kNeverRun) || std::ranges::count(form.operands, "sreg") > 0) {
     fail("it needs the kernel, waits, or changes state that the harness relies on");
+  }
+  if (instruction.memory && form.mnemonic == "movabs") {
+    fail("its absolute address cannot be moved to scratch memory; time mov instead");
   }
   for (const std::string_view extension : form.extensions) {
     if (!host_has_feature(extension)) fail("this processor lacks {}", extension);
@@ -71,6 +75,10 @@ Subject::Subject(const Instruction& instruction) : instruction_(instruction) {
 
 bool Subject::is_divider() const {
   return form().operation == Operation::Divide || form().operation == Operation::SquareRoot;
+}
+
+bool Subject::is_x87_function() const {
+  return fits_any(form().mnemonic, "fsin fcos fsincos fp*tan f2xm1 fyl2x* fprem* fscale fxtract");
 }
 
 bool Subject::uses_vex() const {
@@ -240,7 +248,11 @@ uint64_t Subject::value_of(const Operand& operand, Values values) const {
   const bool slow = values == Values::Slow;
   const bool general = operand.is_register(RegisterFile::General);
   // Multiplying by more than 1 again and again would overflow, which takes a microcode assist.
-  if (form().encoding == Encoding::X87 && form().mnemonic.starts_with("fi")) return 1;
+  if (form().encoding == Encoding::X87 && form().mnemonic.starts_with("fi")) {
+    return slow && is_divisor(operand) ? 3 : 1;
+  }
+  // The table that xlatb reads.
+  if (form().mnemonic == "xlatb" && operand.reg != kRax) return memory_map::scratch_middle(0);
   if (form().floating_point && !general) {
     // A divisor close to 1 lets a dividend be divided again and again, and keep all its digits.
     const double value = !slow ? 1 : is_divisor(operand) ? 1.000001234567891 : 1.782936451827364;
@@ -302,7 +314,10 @@ std::vector<std::string> Subject::init(Values values, int copies) const {
   }
   // Filling memory moved rdi, which some instructions store through.
   if (!lines.empty()) lines.emplace_back("lea rdi, [r14 + 0x8800]");
-  if (form().encoding == Encoding::X87) {
+  if (is_x87_function()) {
+    // Microcode has short cuts for ones and zeros.
+    lines.insert(lines.end(), {"fldlg2", "fldln2"});
+  } else if (form().encoding == Encoding::X87) {
     const std::string load = values == Values::Slow ? "fldl2e" : "fld1";
     lines.insert(lines.end(), 7, load);
   }

@@ -55,6 +55,8 @@ class Subject {
   bool is_divisor(const Operand& operand) const;
   // Its result replaces its own radicand or divisor.
   bool wears_its_value_down() const;
+  // A microcoded function of one or two x87 registers, such as fsin.
+  bool is_x87_function() const;
   bool uses_vex() const;
   // A shift by cl leaves the flags alone if cl is zero, so on Intel it waits for the old ones.
   bool may_keep_flags() const;

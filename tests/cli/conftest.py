@@ -31,3 +31,9 @@ class Portent:
 @pytest.fixture(scope="session")
 def portent():
     return Portent()
+
+
+@pytest.fixture
+def little_patience(monkeypatch):
+    # On AMD the first 8 ms go to lifting the power cap.
+    monkeypatch.setenv("PORTENT_PATIENCE", "0.03")

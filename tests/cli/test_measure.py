@@ -1,7 +1,6 @@
 """Runs code on the host. A busy sibling thread can halve a speed, but hardly slows a chain of
 dependent instructions, so only such chains are timed here, and with wide bounds."""
 import csv
-import json
 import os
 import pathlib
 import platform
@@ -10,14 +9,8 @@ import subprocess
 
 import pytest
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host")
-JOURNAL = pathlib.Path(__file__).with_name("calibration-v1.progress")
-
-
-@pytest.fixture(autouse=True)
-def little_patience(monkeypatch):
-    # On AMD the first 8 ms go to lifting the power cap.
-    monkeypatch.setenv("PORTENT_PATIENCE", "0.03")
+pytestmark = [pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host"),
+              pytest.mark.usefixtures("little_patience")]
 
 
 def about(cycles):
@@ -35,10 +28,23 @@ def test_a_chain_of_multiplications_takes_three_cycles_each(portent, code, cycle
     assert result["spread"] >= 0 and result["clock"] in ("tsc", "counter")
 
 
-@pytest.mark.parametrize("code", ["push qword ptr [r14]; push rax", "pop qword ptr [r14]; pop rax"])
-def test_pushes_and_pops_stay_within_24_kib(portent, code):
+@pytest.mark.parametrize("code, stride", [
+    ("push qword ptr [r14]; push rax", 16),
+    ("pop qword ptr [r14]; pop rax", 16),
+    ("enter 504, 0", 512),
+    ("mov rax, [rdi]; add rdi, 2048", 2048),
+    ("mov rax, [r14 + 8*rcx]; sub rcx, 32", 256),
+    ("mov ecx, 1024; rep movsb", 2048),
+])
+def test_moving_pointers_cover_at_most_24_kib(portent, code, stride):
     result = portent.json("measure", "--asm", code)
-    assert 16 * 2 * result["unroll"] * max(result["loop"], 1) <= 24 * 1024
+    assert stride * 2 * result["unroll"] * max(result["loop"], 1) <= 24 * 1024
+    assert "L1" not in str(result["notes"])
+
+
+def test_a_run_that_outgrows_the_cache_says_so(portent):
+    result = portent.json("measure", "--asm", "mov rax, [rdi]; add rdi, 64", "--loop", "800")
+    assert "move over 100 KiB" in str(result["notes"])
 
 
 def test_a_file_is_timed_by_its_marked_region(portent):
@@ -124,6 +130,11 @@ def test_real_loops_run_with_no_set_up(portent, rest, exit_test):
     assert result["cycles"] == about(24)
     assert result["exit_test"] == exit_test
     assert bool(result["notes"] and "exit test" in result["notes"][0]) == (exit_test != "own")
+
+
+def test_divisors_are_found_behind_a_pointer_on_the_stack(portent):
+    loop = "top: mov rsi, [rbp - 24]\nmov eax, 7\ncdq\nidiv dword ptr [rsi + 4]\ndec ecx\njnz top"
+    assert portent.regions(loop, "skylake", "--measure")[0]["measurement"]["cycles"] > 2
 
 
 def test_a_block_that_feeds_itself_bad_addresses_gets_its_inputs_anew(portent):
@@ -316,6 +327,25 @@ def test_x87_operands_stay_clear_of_overflow(portent):
     assert all(one["measured"]["latency"] < 60 for one in report["instructions"])
 
 
+def test_an_x87_function_is_not_fed_its_own_results(portent):
+    # The exponent of an exponent comes to minus infinity. Agner Fog's tables give 5 to 13 cycles.
+    report = portent.json("instr", "fxtract", "--cpu", "skylake", "--measure")
+    assert report["instructions"][0]["measured"]["throughput"] < 60
+
+
+def test_a_table_lookup_is_given_a_table(portent):
+    report = portent.json("instr", "xlatb", "--cpu", "skylake", "--measure")
+    assert report["instructions"][0]["measured"]["latency"] > 3
+
+
+def test_an_instruction_that_cannot_be_measured_leaves_an_older_report(portent, tmp_path):
+    output = tmp_path / "report.json"
+    portent.run("instr", "syscall", "--measure", "-o", output, status=1)
+    older = output.read_text()
+    done = portent.run("instr", "int3", "--measure", "-o", output, status=1)
+    assert "syscall" in older and output.read_text() == older and "left as it was" in done.stderr
+
+
 def test_a_chain_of_x87_square_roots_keeps_its_slow_value(portent):
     # InstLatX64 has 21 to 23 cycles from Haswell to Zen 5, but on Intel only 10 to 14 for 1.0.
     report = portent.json("instr", "fsqrt", "--cpu", "skylake", "--measure")
@@ -365,166 +395,3 @@ def test_nanobench_refuses_what_it_does_not_honour(portent, tmp_path):
     config = tmp_path / "cfg.txt"
     config.write_text("3C.00 CYCLES\n3C.00.BOGUS OTHER\n")
     assert "cfg.txt:2:" in portent.run("nanobench", "-config", config, status=1).stderr
-
-
-NO_JCC_ERRATUM = {"a branch on a boundary": 1, "a branch off the boundary": 1}
-# Timed on Skylake-SP, for 32 bytes of code.
-JCC_ERRATUM = {"a branch on a boundary": 2, "a branch off the boundary": 1, "3 NOPs, decoded": 2,
-               "4 NOPs, decoded": 2, "5 NOPs, decoded": 2, "6 NOPs, decoded": 3,
-               "a 16-bit immediate, decoded": 5}
-# Such a core is tried for fusion in padded windows. These figures show none.
-JCC_ERRATUM |= {f"{first} {place} jz in 32 bytes": 2 for place in ("beside", "apart from")
-                for first in ("add r11, r14", "and r11, r14", "or r11, r14", "cmp r11, r13",
-                              "sub r11, r13", "xor r11, r13", "test r11, r11", "inc r11",
-                              "dec r11")}
-FULL_ALUS = "loop of " + "; ".join(["test r13, r14"] * 6)
-
-
-def resume_calibration(portent, tmp_path, only, base="llvm:znver4", more=NO_JCC_ERRATUM):
-    """From a journal that says, among other things, that popcnt r64, r64 takes 9 cycles."""
-    host = portent.json("analyze", "-", stdin="nop")["regions"][0]["cpu"]
-    model = tmp_path / "core.toml"
-    # With every figure of the core in the journal, a busy machine cannot stop the run.
-    journal = JOURNAL.read_text() + ("loop of mov [r14], rax; mov rax, [r14]; not rax\t1.000\n"
-                                     "loop of add word ptr [r14], ax\t7.400\n"
-                                     "mov [r14], rax; mov rax, [r14 + r13]; imul rax, rax\t8.000\n"
-                                     "imul rax, rax\t3.000\n"
-                                     "movups [r14], xmm15; movups xmm15, [r14]; mulps xmm15, xmm15"
-                                     "\t9.000\n"
-                                     "mulps xmm15, xmm15\t4.000\n"
-                                     "mov [r14], eax; mov rax, [r14]\t19.000\n"
-                                     "mov [r14], ecx; mov rax, [r14]\t17.000\n"
-                                     "add r12, [r14] among NOPs\t2.000\n"
-                                     "add r12, r13 among NOPs\t2.000\n"
-                                     "xor r11, r13 beside jz\t1.340\n"
-                                     "xor r11, r13 apart from jz\t1.460\n")
-    more = {"loads and stores": 1.5, "loads and indexed stores": 1.5, FULL_ALUS: 1} | more
-    journal += "".join(f"{key}\t{fields}\n" for key, fields in more.items())
-    pathlib.Path(f"{model}.progress").write_text(
-        journal.replace("llvm:znver4", base, 1).replace("HOST", host))
-    done = portent.run("calibrate", "-o", model, "--extends", base, "--only", only,
-                       "--format", "json")
-    return model, json.loads(done.stdout)
-
-
-def test_calibrate_resumes_and_writes_a_model_that_loads(portent, tmp_path):
-    model, report = resume_calibration(portent, tmp_path, "popcnt")
-    assert report["forms_resumed"] == report["forms_measured"] == 6
-    assert {"subject": "popcnt r64,r64", "quantity": "latency", "measured": 9, "model": 1} \
-        in report["disagreements"]
-    region = portent.json("analyze", "-", "--model", model, stdin="popcnt %rax, %rax")["regions"][0]
-    assert region["cycles"] == 9
-    assert not pathlib.Path(f"{model}.progress").exists()
-
-
-def test_calibrate_lists_what_its_model_still_misses(portent, tmp_path):
-    uncorrected = {"POPCNT32rr popcnt r32,r32": "-\t7.000\t-\t-"}
-    _, report = resume_calibration(portent, tmp_path, "popcnt", more=NO_JCC_ERRATUM | uncorrected)
-    latencies = [one for one in report["remaining_disagreements"] if one["quantity"] == "latency"]
-    assert latencies == [
-        {"subject": "popcnt r32,r32", "quantity": "latency", "measured": 7, "model": 1}]
-
-
-def test_calibrate_measures_what_the_journal_lacks_or_keeps_it_for_later(portent, tmp_path):
-    model, report = resume_calibration(portent, tmp_path, "popcnt,cqo")
-    assert report["forms_measured"] + report["forms_disturbed"] == 7
-    assert pathlib.Path(f"{model}.progress").exists() == (report["forms_disturbed"] > 0)
-
-
-def test_calibrate_of_other_forms_keeps_an_interrupted_run_s_progress(portent, tmp_path):
-    model, _ = resume_calibration(portent, tmp_path, "cqo")
-    report = portent.json("calibrate", "-o", model, "--extends", "llvm:znver4", "--only", "popcnt")
-    assert report["forms_resumed"] == 6
-
-
-def test_calibrate_models_loads_that_wait_for_a_narrower_store(portent, tmp_path):
-    model, _ = resume_calibration(portent, tmp_path, "popcnt")
-    loop = "top: mov %ecx, (%rdi)\nmov (%rdi), %rax\ndec %edx\njnz top"
-    region = portent.json("analyze", "-", "--model", model, stdin=loop)["regions"][0]
-    assert region["cycles"] == pytest.approx(17, abs=0.1)
-
-
-def test_calibrate_finds_that_a_load_shares_its_operation_s_slot(portent, tmp_path):
-    model, _ = resume_calibration(portent, tmp_path, "popcnt", "llvm:skylake")
-    loop = "top: addps (%rdi), %xmm0\nmovups %xmm0, (%rsi)\njmp top"
-    region = portent.json("analyze", "-", "--model", model, stdin=loop)["regions"][0]
-    assert [one["fused_uops"] for one in region["instructions"]] == [1, 1, 1]
-
-
-def port_bound(portent, model, body):
-    loop = f".intel_syntax noprefix\ntop: {body} dec edx; jnz top"
-    region = portent.json("analyze", "-", "--model", model, stdin=loop)["regions"][0]
-    return region["bounds"]["ports"]
-
-
-@pytest.mark.parametrize("plain, indexed", [(1.5, 1.5), (1.2, 1.5), (1, 1)])
-def test_calibrate_finds_the_address_units_that_loads_and_stores_share(portent, tmp_path, plain,
-                                                                       indexed):
-    """The journal's core makes four loads or two stores a cycle, on 4, 5 or 6 units in all."""
-    mixes = {"loads and stores": plain, "loads and indexed stores": indexed}
-    model, _ = resume_calibration(portent, tmp_path, "popcnt", more=NO_JCC_ERRATUM | mixes)
-    for index, cycles in (("", plain), ("+ rcx", indexed)):
-        body = "mov eax, [rsi];" * 4 + f"mov [rdi {index}], ebx; mov [rdi {index} + 4], ebx;"
-        assert port_bound(portent, model, body) == pytest.approx(cycles, abs=0.01)
-
-
-def test_calibrate_gives_vector_loads_their_own_limit(portent, tmp_path):
-    """The journal's core makes two vector loads a cycle, of any kind, beside two stores."""
-    apart = {"loads and stores": 1, "loads and indexed stores": 1}
-    model, _ = resume_calibration(portent, tmp_path, "popcnt", more=NO_JCC_ERRATUM | apart)
-    loads = "movss xmm0, [rsi]; addss xmm1, [rsi]; movups xmm2, [rsi]; mulps xmm3, [rsi];"
-    assert port_bound(portent, model, loads + "movups [rdi], xmm4;" * 4) == 2
-    assert port_bound(portent, model, loads + "movups xmm4, [rsi];") == 2.5
-
-
-@pytest.mark.parametrize("trip", [1, 7 / 6])
-def test_calibrate_finds_whether_a_branch_takes_an_alu_s_turn(portent, tmp_path, trip):
-    """The journal's core has six ALUs."""
-    more = NO_JCC_ERRATUM | {FULL_ALUS: trip}
-    model, _ = resume_calibration(portent, tmp_path, "popcnt", more=more)
-    assert port_bound(portent, model, "test rax, rbx;" * 6) == pytest.approx(trip, abs=0.01)
-
-
-@pytest.mark.parametrize("base, front_end, slow", [
-    ("llvm:skylake", JCC_ERRATUM, True), ("skylake", NO_JCC_ERRATUM, False)])
-def test_calibrate_tells_whether_the_jcc_erratum_applies(portent, tmp_path, base, front_end, slow):
-    """From the decoders, 64 bytes are four fetches of 16."""
-    model, _ = resume_calibration(portent, tmp_path, "popcnt", base, front_end)
-    loop = "662e0f1f840000000000" * 6 + "ffc975c0"
-    region = portent.json("analyze", "--hex", loop, "--model", model)["regions"][0]
-    assert (region["bounds"]["front_end"] == 4) == slow
-
-
-def test_calibrate_times_a_conversion_from_its_memory_operand(portent, tmp_path):
-    """Its register is only merged into, in a cycle. No core converts in fewer than three."""
-    model, _ = resume_calibration(portent, tmp_path, "vcvtsd2ss", "skylake")
-    forms = "vcvtsd2ss xmm1, xmm2, [rax]; vmovsd xmm1, [rax]"
-    report = portent.json("instr", forms, "--model", model)
-    converted, loaded = (one["cpus"][0]["latency"] for one in report["instructions"])
-    assert converted - loaded >= 2.5
-
-
-def test_calibrate_lists_and_models_a_false_dependency(portent, tmp_path):
-    waits = {"POPCNT64rr popcnt r64,r64": "-\t3.000\t1.000\tlatency = 3, false_dependency = true"}
-    model, report = resume_calibration(portent, tmp_path, "popcnt", more=NO_JCC_ERRATUM | waits)
-    assert {"subject": "popcnt r64,r64", "quantity": "false dependency", "measured": 3,
-            "model": 0} in report["disagreements"]
-    loop = "top: popcnt %rbx, %rax\ndec %edx\njnz top"
-    assert portent.json("analyze", "-", "--model", model, stdin=loop)["regions"][0]["cycles"] == 3
-
-
-def test_calibrate_leaves_a_decoder_stall_out_of_an_instruction_s_cost(portent, tmp_path):
-    model, _ = resume_calibration(portent, tmp_path, "cmp")
-    loop = "top: cmp $1000, %bx\ndec %edx\njnz top"
-    assert portent.json("analyze", "-", "--model", model, stdin=loop)["regions"][0]["cycles"] < 2.5
-
-
-def test_calibrate_names_a_mnemonic_that_it_does_not_know(portent, tmp_path):
-    done = portent.run("calibrate", "-o", tmp_path / "core.toml", "--only", "imul,vdvi*", status=1)
-    assert "called vdvi*" in done.stderr
-
-
-def test_calibrate_leaves_a_stranger_s_file_alone(portent, tmp_path):
-    (tmp_path / "core.toml.progress").write_text("my notes\n")
-    portent.run("calibrate", "-o", tmp_path / "core.toml", "--only", "cqo", status=1)
-    assert (tmp_path / "core.toml.progress").read_text() == "my notes\n"

@@ -75,7 +75,8 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   if (cycles <= 0) return std::nullopt;
   // Helpers take time of their own, and a few copies may each wait for their destination.
   const bool waits = std::ranges::any_of(subject.operands(), [&](const Operand& operand) {
-    return operand.read && operand.written && latency.value_or(0) > 0.85 * cycles * count;
+    return operand.read && operand.written &&
+           latency.value_or(0) > 0.85 * cycles * copies.destinations;
   });
   const double alus = std::popcount(core_.pipeline().rename.integer_ports);
   const double helped = (copies.helpers + 1) / std::clamp(alus, 1.0, dispatch_.width());
@@ -100,8 +101,8 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
         infer_uops(laboratory_, subject, copies, cycles, slots, dispatch_.width(), blockers_);
     // An operation that showed on no port runs on some that no blocker covers.
     const Operation operation = subject.form().operation;
-    if (inferred &&
-        (!inferred->empty() || operation == Operation::Move || operation == Operation::Nop)) {
+    if (inferred && (!inferred->empty() || operation == Operation::Move ||
+                     operation == Operation::Nop || operation == Operation::Prefetch)) {
       FormUops trial = uops;
       trial.set_operation(*inferred);
       if (explained_by(trial) || !agrees) uops = trial;

@@ -61,7 +61,10 @@ class FormCollector {
     // Whatever follows is an immediate, and 3 suits shifts, shuffles and comparisons alike.
     std::array<uint8_t, 24> bytes;
     bytes.fill(3);
-    std::ranges::copy(operand, std::ranges::copy(lead, bytes.begin()).out);
+    const auto immediate =
+        std::ranges::copy(operand, std::ranges::copy(lead, bytes.begin()).out).out;
+    // A large one beside an address takes a second entry of Intel's uop cache.
+    if (operand.front() < 0xc0) std::fill(immediate + 1, bytes.end(), 0);
     bytes[lead.size()] |= register_field << 3;
     const std::optional<Instruction> instruction = decode(Isa::X86, bytes, 0);
     // A shorter instruction, or one behind a prefix that the opcode turned out to be, is met again.
