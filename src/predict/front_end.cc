@@ -70,7 +70,8 @@ FrontEndBound bound_loop(const Body& body) {
     slowest = std::max(slowest, run.source == total.source ? run.cycles : 0);
     first = end;
   }
-  total.cycles = std::max(total.cycles, cycles_to_read_lines(steps, front_end));
+  total.cycles = std::max({total.cycles, cycles_to_read_lines(steps, front_end),
+                           cycles_to_read_padded_steps(steps, front_end)});
   if (total.limit.empty()) total.limit = "decoding";
   return total.source == "uop cache" && fits_loop_buffer(body) ? bound_loop_buffer(body) : total;
 }

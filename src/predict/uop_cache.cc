@@ -178,6 +178,22 @@ FrontEndBound bound_run(CodeRun run, const FrontEndParameters& front_end) {
           "decoders", reason};
 }
 
+double cycles_to_read_padded_steps(CodeRun loop, const FrontEndParameters& front_end) {
+  const auto is_padded = [](const BodyStep& step) { return step.timing->uop_cache_padding > 0; };
+  const size_t first = std::ranges::find_if(loop, is_padded) - loop.begin();
+  if (first == loop.size() || front_end.uop_cache_width == 0) return 0;
+  double cycles = 0;
+  double entries = 0;
+  for (size_t i = first; i < first + loop.size(); ++i) {
+    const BodyStep& step = loop[i % loop.size()];
+    entries += step.decoded_uops() + step.timing->uop_cache_padding;
+    if (is_padded(loop[(i + 1) % loop.size()])) {
+      cycles += std::ceil(std::exchange(entries, 0) / front_end.uop_cache_width);
+    }
+  }
+  return cycles;
+}
+
 // A short line is read together with a neighbour, or else with the start of one.
 double cycles_to_read_lines(CodeRun loop, const FrontEndParameters& front_end) {
   if (!reads_by_line(front_end)) return 0;

@@ -15,5 +15,7 @@ FrontEndBound bound_run(CodeRun run, const FrontEndParameters& front_end);
 
 // For a cache that reads its lines without regard to where the runs end; 0 for any other.
 double cycles_to_read_lines(CodeRun loop, const FrontEndParameters& front_end);
+// The same, if some instructions start a read of their own; otherwise 0.
+double cycles_to_read_padded_steps(CodeRun loop, const FrontEndParameters& front_end);
 
 }  // namespace portent
