@@ -216,6 +216,11 @@ class X86Describer {
     out_.writes.erase_if([](const Write& output) { return output.bits == 80; });
     if (in_x86_family(form, "fldcw fldenv fnst fninit fnclex ffree fnsave frstor")) return;
     if (form.register_stack_change > 0) return write(top, WriteRole::Result, 0, true);
+    // Nor does it name the flags that a conditional move tests.
+    if (in_x86_family(form, "fcmov")) {
+      for_each_flag_group(kAllStatusFlags,
+                          [&](const X86Register& flag) { read(flag, ReadRole::Data, -1, true); });
+    }
 
     if (form.operation == Operation::Move) {
       out_.reads.erase_if([](const Read& input) { return input.bits == 80; });

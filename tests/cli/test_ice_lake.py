@@ -15,6 +15,7 @@ def predict(portent, body, *flags):
 
 
 AVERAGES = times(12, "vpavgw xmm0, xmm0, xmm1")
+BLEND = "vblendvps ymm0, ymm1, ymm2, ymm3"
 TWO_LOADS = times(2, "mov edx, [rsi+rax]")
 TEN_READS = times(8, times(2, "mov [rdi+rax], ecx") + "; " + TWO_LOADS)
 MOVES_IN_A_CHAIN = "movsd xmm1, [rax]; add rax, 8; maxsd xmm1, xmm0; movapd xmm0, xmm1"
@@ -29,6 +30,13 @@ CASES = {
     "two small constants in an entry": (times(4, "cmp dword ptr [rsi+8], 0x7fff") + "; nop", 2),
     "a large constant takes two entries": (
         "movabs rdx, 0x1122334455667788; " + times(6, ".nops 8"), 2),
+    "a blend and two more in a read": (times(8, BLEND + "; .nops 8; .nops 8"), 9),
+    "but not three": (times(8, BLEND + "; " + times(3, ".nops 8")), 16),
+
+    "an x87 maximum waits for the flags": ("fcomi st, st(1); fcmovb st, st(1)", 7),
+    "to a general register and back": ("vmovd eax, xmm0; vpbroadcastd xmm0, eax", 6),
+    "to a mask and back": ("vpmovw2m k1, zmm0; vpmovm2w zmm0, k1", 6),
+    "a short string costs its start": ("mov rdi, r14; mov ecx, 11; rep stosq", 31),
 
     "a product holds up an average": (
         times(4, "vpmaddwd xmm1, xmm2, xmm3; vpavgw xmm0, xmm0, xmm1"), 12),
