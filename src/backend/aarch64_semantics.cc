@@ -104,6 +104,10 @@ void add_aarch64_immediates(const Aarch64Opcode& opcode, const llvm::MCInst& ins
                                 ? decode_aarch64_bitmask(value, opcode.form().register_bits)
                                 : value;
   }
+  for (const llvm::MCOperand& operand : inst) {
+    if (!operand.isImm()) continue;
+    instruction.modifiers = instruction.modifiers * 257 + static_cast<uint32_t>(operand.getImm());
+  }
   if (opcode.shift >= 0) {
     instruction.traits.set(Trait::Shifted, inst.getOperand(opcode.shift).getImm() != 0);
   }

@@ -35,7 +35,7 @@ constexpr OperationFamily kOperationFamilies[] = {
      "and or xor not pand por pxor pternlog kand kor$ korb korw kord korq kx knot"},
     {Operation::Shift, "shl shr sar sal rol ror rcl rcr psll psrl psra prol pror pshl pshr kshift"},
     {Operation::Compare,
-     "cmp test ptest pcmp comis ucomis bt$ kortest ktest fcom fucom fxam ftst set"},
+     "cmp test ptest pcmp comis ucomis bt$ kortest ktest fcom fucom ficom fxam ftst set"},
     {Operation::Select, "cmov fcmov blend pblend min max pmin pmax"},
     {Operation::System,
      "sys cpuid rdtsc rdmsr wrmsr rdpmc int hlt ud in$ out insb insw insd$ cli$ sti$ iret lfence "

@@ -19,14 +19,21 @@ LinearUpdate sum_of_x86_inputs(const Instruction& instruction) {
 std::optional<LinearUpdate> x86_linear_update(X86Family family, const Instruction& instruction,
                                               const MemoryAccess& address) {
   constexpr Register kStack = stack_pointer(Isa::X86);
+  constexpr Register kCount = Register::general(1);
   const int64_t immediate = instruction.immediate.value_or(0);
   const int word = instruction.form->data_bits == 16 ? 2 : 8;
   switch (family) {
     case X86Family::Push: return LinearUpdate{kStack, kStack, {}, false, 1, 1, -word};
     case X86Family::Pop: return LinearUpdate{kStack, kStack, {}, false, 1, 1, word + immediate};
     case X86Family::Leave: return LinearUpdate{kStack, frame_pointer(Isa::X86), {}, false, 1, 1, 8};
-    case X86Family::Other:
-    case X86Family::String: return std::nullopt;
+    case X86Family::Loop: return LinearUpdate{kCount, kCount, {}, false, 1, 1, -1};
+    // The direction flag is taken to be clear, as the ABI has it.
+    case X86Family::String: {
+      if (instruction.has(Trait::Repeated)) return std::nullopt;
+      const MemoryAccess& string = *instruction.memory;
+      return LinearUpdate{string.base, string.base, {}, false, 1, 1, string.bytes};
+    }
+    case X86Family::Other: return std::nullopt;
     default: break;
   }
   // Narrow results keep the register's old upper bits.

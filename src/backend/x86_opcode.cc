@@ -117,6 +117,7 @@ X86Family x86_family(const Form& form) {
       {X86Family::Push, "push call$"},
       {X86Family::Pop, "pop$ popf ret$"},
       {X86Family::Leave, "leave$"},
+      {X86Family::Loop, "loop"},
       {X86Family::String, "movsb$ movsw$ movsd$ movsq$ stos lods scas cmps"}};
   for (const auto& [family, stems] : kFamilies) {
     if (in_x86_family(form, stems)) return family;
@@ -194,6 +195,7 @@ X86Opcode describe_x86_opcode(Target& target, const llvm::MCInst& inst,
   form.encoding = x86_encoding(form, bytes);
   classify_x86_form(form, 8 * opcode.memory_bytes);
   form.extensions = x86_extensions(form);
+  form.exchanges = in_x86_family(form, "xchg$ fxch") && form.data_bits >= 32;
   opcode.family = x86_family(form);
   if (opcode.family == X86Family::String) form.operation = Operation::Other;
   opcode.flow = x86_flow(form, description);

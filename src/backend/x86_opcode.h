@@ -24,6 +24,7 @@ enum class X86Family : uint8_t {
   Push,  // and call
   Pop,   // and ret
   Leave,
+  Loop,
   String,
 };
 

@@ -30,7 +30,9 @@ class X86Describer {
       add_partial_register_merges();
     }
     add_traits();
-    if (out_.has(Trait::Repeated)) add_repeat_count();
+    if (out_.has(Trait::Repeated) || opcode_.family == X86Family::Loop) add_count();
+    if (opcode_.family == X86Family::String && !out_.has(Trait::Repeated)) mark_string_pointers();
+    if (address_.scattered && opcode_.form.encoding == Encoding::Vex) mark_gather_mask();
     out_.linear = x86_linear_update(opcode_.family, out_, address_);
   }
 
@@ -205,6 +207,22 @@ class X86Describer {
     return elements * element_bits / 8;
   }
 
+  // Returns false for any instruction but those that work on the top two registers without saying
+  // so.
+  bool add_x87_function_operands() {
+    const Form& form = opcode_.form;
+    const bool splits = in_x86_family(form, "fsincos fptan fxtract");
+    if (!splits && !in_x86_family(form, "fyl2x fpatan fscale fprem fcompp fucompp")) return false;
+    const X86Register top = {.reg = Register::other(0), .bits = 80};
+    const X86Register second = {.reg = Register::other(1), .bits = 80};
+    out_.reads.erase_if([](const Read& input) { return input.bits == 80; });
+    read(top, ReadRole::Data, -1, true);
+    if (!splits) read(second, ReadRole::Data, -1, true);
+    if (form.register_stack_change >= 0) write(top, WriteRole::Result, 0, true);
+    if (splits || form.register_stack_change == -1) write(second, WriteRole::Result, 0, true);
+    return true;
+  }
+
   // LLVM names at most one x87 register and none of the writes.
   void add_x87_stack_operands() {
     const Form& form = opcode_.form;
@@ -215,6 +233,7 @@ class X86Describer {
     }
     out_.writes.erase_if([](const Write& output) { return output.bits == 80; });
     if (in_x86_family(form, "fldcw fldenv fnst fninit fnclex ffree fnsave frstor")) return;
+    if (add_x87_function_operands()) return;
     if (form.register_stack_change > 0) return write(top, WriteRole::Result, 0, true);
     // Nor does it name the flags that a conditional move tests.
     if (in_x86_family(form, "fcmov")) {
@@ -246,8 +265,24 @@ class X86Describer {
     }
   }
 
-  // LLVM takes rep for a prefix, so the count is none of its operands.
-  void add_repeat_count() {
+  // They step by themselves, whatever is loaded or stored.
+  void mark_string_pointers() {
+    const auto is_pointer = [](Register reg) {
+      return reg == Register::general(6) || reg == Register::general(7);
+    };
+    for (Read& input : out_.reads) {
+      if (is_pointer(input.reg)) input.role = ReadRole::Address;
+    }
+    for (Write& output : out_.writes) {
+      if (is_pointer(output.reg)) output.role = WriteRole::WriteBack;
+    }
+    out_.traits.set(Trait::WriteBack);
+  }
+
+  void mark_gather_mask() { out_.reads[out_.reads.size() - 1].role = ReadRole::Mask; }
+
+  // LLVM's tables give neither rep nor loop their count.
+  void add_count() {
     const X86Register count = {.reg = Register::general(1), .bits = 64};
     read(count, ReadRole::Data, -1, true);
     write(count, WriteRole::Result, -1, true);

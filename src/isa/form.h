@@ -62,6 +62,8 @@ struct Form {
   // x87 registers pushed (1) or popped (-1, -2). Reads and writes name the registers as they are
   // before a pop and, for the write, after a push.
   int8_t register_stack_change = 0;
+  // It swaps two whole registers, or one with memory.
+  bool exchanges = false;
   // It faults unless its address is a multiple of the size of its access.
   bool demands_alignment = false;
 

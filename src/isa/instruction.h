@@ -105,7 +105,7 @@ enum class Trait : uint8_t {
   LengthChangingPrefix,  // 66h before a 16-bit immediate
   WideImmediate,         // a 64-bit immediate
   Shifted,               // an AArch64 operand is shifted or extended
-  WriteBack,             // pre- or post-indexed
+  WriteBack,             // pre- or post-indexed, as a string instruction is
 };
 
 class Traits {
@@ -137,6 +137,8 @@ struct Instruction {
   uint64_t target = 0;
   // The first immediate operand that is not part of an address or a branch target.
   std::optional<int64_t> immediate;
+  // A digest of AArch64's other immediates, such as shift amounts and the ends of a bit field.
+  uint32_t modifiers = 0;
 
   InlineVector<Read, 10> reads;
   InlineVector<Write, 8> writes;
@@ -146,6 +148,13 @@ struct Instruction {
 
   Isa isa() const { return form->isa; }
   uint64_t end() const { return address + length; }
+  // Whether the access waits for it: an address, or a gather's mask, which says which loads to
+  // make.
+  bool needs_for_access(const Read& read) const {
+    return read.role == ReadRole::Address ||
+           (read.role == ReadRole::Mask && memory && memory->scattered);
+  }
+  bool swaps_registers() const { return form->exchanges && !memory && writes.size() == 2; }
   std::span<const uint8_t> bytes() const { return {encoded.data(), length}; }
   bool has(Trait trait) const { return traits.has(trait); }
   bool loads() const { return memory && memory->loads; }

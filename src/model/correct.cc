@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/name_pattern.h"
+
 namespace portent {
 namespace {
 
@@ -87,6 +89,12 @@ void correct_write_latencies(const Correction& rule, const Instruction& instruct
   timing.latency = slowest;
 }
 
+// SVE's mad and its kin overwrite a factor.
+bool adds_last_input(const Form& form) {
+  return form.encoding == Encoding::Sve && fits_any(form.mnemonic, "mad msb f*mad f*msb") &&
+         form.mnemonic != "ftmad";
+}
+
 // The accumulator is the input that is also the destination or, where the form names it on its own
 // (madd, fmadd), the last input.
 int accumulator_input(const Instruction& instruction) {
@@ -97,7 +105,7 @@ int accumulator_input(const Instruction& instruction) {
     last = i;
     ++inputs;
   }
-  if (inputs == 0) return -1;
+  if (inputs == 0 || adds_last_input(*instruction.form)) return last;
   const auto named_registers = std::ranges::count_if(
       instruction.form->operands,
       [](const std::string& kind) { return kind != "imm" && !kind.starts_with('p'); });
@@ -111,6 +119,12 @@ void correct_read_slack(const Correction& rule, const Instruction& instruction, 
     return std::max(timing.latency - static_cast<float>(latency), 0.0F);
   };
   for (float& slack : timing.read_slack) slack = std::min(slack, timing.latency);
+  // LLVM's tables give these the forwarding of mla, to the destination.
+  if (adds_last_input(*instruction.form)) {
+    const float slack = std::ranges::max(timing.read_slack);
+    std::ranges::fill(timing.read_slack, 0.0F);
+    timing.read_slack[accumulator_input(instruction)] = slack;
+  }
   if (rule.accumulator_latency || rule.input_latencies) std::ranges::fill(timing.read_slack, 0.0F);
   if (const int accumulator = accumulator_input(instruction);
       rule.accumulator_latency && accumulator >= 0) {
@@ -168,7 +182,6 @@ Timing correct_timing(Timing timing, const MatchedRules& rules, const Instructio
   correct_read_slack(rule, instruction, timing);
   count_slots(rule, timing);
 
-  constexpr int kMostDecodedUops = 4;
   timing.breaks_dependency = rule.breaks_dependency.value_or(false);
   timing.eliminated_move = rule.eliminated.value_or(false) && !timing.breaks_dependency &&
                            !instruction.reads.empty() && !instruction.writes.empty();

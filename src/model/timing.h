@@ -35,6 +35,9 @@ struct Uop {
   UopKind kind = UopKind::Compute;
 };
 
+// Where only the first decoder is complex, more than these come from microcode.
+constexpr int kMostDecodedUops = 4;
+
 // What one instruction costs on one core.
 struct Timing {
   std::vector<Uop> uops;

@@ -2,78 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <limits>
 #include <utility>
 
 #include "isa/calling_convention.h"
 #include "isa/stand_in.h"
+#include "predict/store_log.h"
 
 namespace portent {
 namespace {
-
-// Remembers which store last wrote each byte.
-class StoreLog {
- public:
-  struct Store {
-    uint64_t address = 0;
-    uint64_t value = 0;
-    int bytes = 0;
-    int step = 0;
-    int iteration = 0;
-  };
-
-  explicit StoreLog(size_t chunks) : heads_(std::bit_ceil(2 * chunks + 1), 0), links_(1) {
-    links_.reserve(chunks + 1);
-  }
-
-  void add(const Store& store) {
-    for_each_chunk(store.address, store.bytes, [&](uint32_t& head) {
-      // A store that this one hides need not be looked at again.
-      const Store& last = links_[head].store;
-      const bool hides = head != 0 && last.address == store.address && last.bytes <= store.bytes;
-      links_.push_back({store, hides ? links_[head].older : head});
-      head = static_cast<uint32_t>(links_.size() - 1);
-    });
-  }
-
-  const Store* youngest_overlapping(uint64_t address, int bytes) {
-    // No store buffer is searched further back than this within one chunk.
-    constexpr int kMostStores = 128;
-    uint32_t youngest = 0;
-    for_each_chunk(address, bytes, [&](uint32_t link) {
-      for (int seen = 0; link > youngest && seen < kMostStores; link = links_[link].older, ++seen) {
-        const Store& store = links_[link].store;
-        if (address - store.address < static_cast<uint64_t>(store.bytes) ||
-            store.address - address < static_cast<uint64_t>(bytes)) {
-          youngest = link;
-        }
-      }
-    });
-    return youngest == 0 ? nullptr : &links_[youngest].store;
-  }
-
-  static size_t most_chunks(int bytes) { return bytes / kChunkBytes + 2; }
-
- private:
-  static constexpr int kChunkBytes = 16;
-  struct Link {
-    Store store;
-    uint32_t older = 0;
-  };
-
-  template <typename Visit>
-  void for_each_chunk(uint64_t address, int bytes, Visit visit) {
-    const uint64_t count = (address % kChunkBytes + bytes + kChunkBytes - 1) / kChunkBytes;
-    for (uint64_t i = 0; i < count; ++i) {
-      const uint64_t hash = (address / kChunkBytes + i) * 0x9e3779b97f4a7c15 >> 32;
-      visit(heads_[hash & (heads_.size() - 1)]);
-    }
-  }
-
-  std::vector<uint32_t> heads_;
-  std::vector<Link> links_;
-};
 
 class AddressTracer {
  public:
@@ -99,7 +36,11 @@ class AddressTracer {
     }
     // Arrays that lie side by side would meet only if the loop ran past its end.
     for (TracedAccess& access : accesses_) {
-      if (access.distance >= trips_ || merely_crosses_store(access)) access.store = -1;
+      const auto is_missed = [&](const EarlierStore& store) {
+        return store.distance >= trips_ || merely_crosses(access, accesses_[store.step]);
+      };
+      if (access.store >= 0 && is_missed({access.store, access.distance})) access.store = -1;
+      access.other_stores.erase_if(is_missed);
     }
     return std::move(accesses_);
   }
@@ -108,9 +49,7 @@ class AddressTracer {
   uint64_t value(Register reg) const { return values_[reg.id()]; }
 
   // A stream of narrow stores can take several iterations to pass a wider load.
-  bool merely_crosses_store(const TracedAccess& load) const {
-    if (load.store < 0) return false;
-    const TracedAccess& store = accesses_[load.store];
+  static bool merely_crosses(const TracedAccess& load, const TracedAccess& store) {
     return load.is_regular && store.is_regular && load.stride != store.stride;
   }
 
@@ -133,9 +72,9 @@ class AddressTracer {
     if (instruction.stores() && !instruction.memory->scattered) {
       const bool stores_sum = linear && !linear->destination;
       stores_.add({address, stores_sum ? sum : stored_value(instruction, loaded),
-                   instruction.memory->bytes, step, iteration_});
+                   instruction.memory->bytes, step, iteration_, second_stored_value(instruction)});
     }
-    write_results(step, loaded);
+    write_results(step, address, loaded);
     if (linear && linear->destination) values_[linear->destination.id()] = sum;
     if (!instruction.is_call()) return;
     for (const Register result : return_registers(instruction.isa())) {
@@ -181,21 +120,41 @@ class AddressTracer {
       access.store = store->step;
       access.distance = distance;
       access.at_store = address == store->address;
-      access.within_store =
-          address - store->address < static_cast<uint64_t>(store->bytes) &&
-          address - store->address + memory.bytes <= static_cast<uint64_t>(store->bytes);
+      access.within_store = store->covers(address, memory.bytes);
+      if (is_last_) add_stores_beside(*store, address, memory.bytes, access.other_stores);
     }
+    return value_from(store, address);
+  }
+
+  // Those that wrote the bytes of a range which `store` did not.
+  void add_stores_beside(const StoreLog::Store& store, uint64_t address, int bytes,
+                         EarlierStores& found) {
+    const auto add_range = [&](uint64_t first, int64_t count) {
+      if (count <= 0 || found.full()) return;
+      const auto* other = stores_.youngest_overlapping(first, static_cast<int>(count));
+      if (!other) return;
+      found.push_back({other->step, iteration_ - other->iteration});
+      add_stores_beside(*other, first, static_cast<int>(count), found);
+    };
+    const uint64_t end = store.address + store.bytes;
+    add_range(address, static_cast<int64_t>(store.address - address));
+    add_range(end, static_cast<int64_t>(address + bytes - end));
+  }
+
+  static uint64_t value_from(const StoreLog::Store* store, uint64_t address) {
     if (!store) return unknown_value(address);
-    return address == store->address ? store->value
-                                     : unknown_value(combine_seeds(address, store->value));
+    if (address == store->address) return store->value;
+    const bool is_second = store->second_value != 0 && address == store->address + store->bytes / 2;
+    return is_second ? store->second_value : unknown_value(combine_seeds(address, store->value));
   }
 
   uint64_t seed_of_inputs(const Instruction& instruction, uint64_t loaded) const {
     uint64_t seed = combine_seeds(instruction.form->opcode, instruction.immediate.value_or(0));
+    seed += instruction.modifiers;
     for (const Read& read : instruction.reads) {
       // Flags only choose among a few values, so an address that varies with them alone recurs.
       if (read.role == ReadRole::Address || read.reg.file() == RegisterFile::Flags) continue;
-      seed = combine_seeds(seed, value(read.reg));
+      seed = combine_seeds(seed, value(read.reg) + read.high_byte);
     }
     return combine_seeds(seed, loaded);
   }
@@ -207,18 +166,37 @@ class AddressTracer {
     return unknown_value(seed_of_inputs(instruction, loaded));
   }
 
-  void write_results(int step, uint64_t loaded) {
+  uint64_t second_stored_value(const Instruction& instruction) const {
+    int seen = 0;
+    for (const Read& read : instruction.reads) {
+      const bool is_stored =
+          read.role == ReadRole::StoreData && read.reg.file() == RegisterFile::General;
+      if (is_stored && ++seen == 2) return value(read.reg);
+    }
+    return 0;
+  }
+
+  void write_results(int step, uint64_t address, uint64_t loaded) {
     const Instruction& instruction = *body_.steps[step].instruction;
     if (instruction.writes.empty()) return;
+    if (instruction.swaps_registers()) {
+      std::swap(values_[instruction.writes[0].reg.id()], values_[instruction.writes[1].reg.id()]);
+      return;
+    }
     const bool is_plain_load =
         instruction.loads() && instruction.form->operation == Operation::Move;
     uint64_t seed =
         body_.steps[step].timing->breaks_dependency ? 0 : seed_of_inputs(instruction, loaded);
-    bool is_first = true;
+    int results = 0;
     for (const Write& write : instruction.writes) {
-      const bool takes_load = is_plain_load && is_first && write.role == WriteRole::Result;
-      values_[write.reg.id()] = takes_load ? loaded : unknown_value(++seed);
-      is_first &= !takes_load;
+      const int part = is_plain_load && write.role == WriteRole::Result ? results++ : -1;
+      uint64_t& result = values_[write.reg.id()];
+      if (part == 1 && write.reg.file() == RegisterFile::General) {
+        const int half = instruction.memory->bytes / 2;
+        result = value_from(stores_.youngest_overlapping(address + half, half), address + half);
+      } else {
+        result = part == 0 ? loaded : unknown_value(++seed);
+      }
     }
   }
 

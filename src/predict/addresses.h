@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "predict/body.h"
+#include "predict/prediction.h"
 
 namespace portent {
 
@@ -19,6 +20,8 @@ struct TracedAccess {
   // All its bytes come from that store, and it starts where the store does.
   bool within_store = false;
   bool at_store = false;
+  // If they do not: the stores that wrote the others.
+  EarlierStores other_stores;
 
   uint64_t address_after(int iterations) const {
     return address + (is_regular ? stride * iterations : 0);

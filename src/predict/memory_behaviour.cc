@@ -60,6 +60,7 @@ AccessPattern describe_access(const Body& body, int step, const TracedAccess& ac
   pattern.forwarding = forwarding_of(body, step, access);
   pattern.store = access.store;
   pattern.store_distance = access.store < 0 ? 0 : access.distance;
+  pattern.other_stores = access.other_stores;
   return pattern;
 }
 

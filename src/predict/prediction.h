@@ -93,6 +93,13 @@ enum class Forwarding : uint8_t {
   Failed,     // not within one store, so it waits until the stores reach the cache
 };
 
+// A store that ran `distance` iterations before a load.
+struct EarlierStore {
+  int step = 0;
+  int distance = 0;
+};
+using EarlierStores = InlineVector<EarlierStore, 3>;
+
 // How one instruction walks through memory.
 struct AccessPattern {
   int instruction = 0;
@@ -108,6 +115,8 @@ struct AccessPattern {
   // The store that a load reads, and how many iterations before it ran.
   int store = -1;
   int store_distance = 0;
+  // The youngest of those that wrote the rest of its bytes.
+  EarlierStores other_stores;
 };
 
 // One execution of one instruction, in cycles from the start.

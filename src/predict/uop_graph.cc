@@ -24,12 +24,7 @@ struct Producer {
 
 // An xchg or fxch that takes no time only swaps two names, and so keeps their chains apart.
 bool swaps_names(const BodyStep& step) {
-  const Instruction& instruction = *step.instruction;
-  const auto is_read = [&](const Write& write) {
-    return std::ranges::count(instruction.reads, write.reg, &Read::reg) > 0;
-  };
-  return step.timing->latency == 0 && instruction.writes.size() == 2 && !instruction.memory &&
-         std::ranges::all_of(instruction.writes, is_read);
+  return step.timing->latency == 0 && step.instruction->swaps_registers();
 }
 
 class DependencyLinker {
@@ -64,6 +59,12 @@ class DependencyLinker {
 
   bool passes_value_on() const { return step().timing->eliminated_move && !step().move_executes; }
 
+  // Then its first uop copies one register, and its last the other.
+  bool swaps_by_uops() const {
+    return instruction().swaps_registers() && !swaps_names(step()) &&
+           parts().first_operation != parts().last_operation;
+  }
+
   // Each swap can hand a value on to one more iteration.
   void record_earlier_iterations() {
     constexpr ptrdiff_t kMostSwaps = 15;
@@ -88,6 +89,8 @@ class DependencyLinker {
       if (node_ == part.loaded) wait_for_store();
     } else if (node_ == part.loaded) {
       wait_for_store();
+    } else if ((node_ == part.first_operation || node_ == part.last_operation) && swaps_by_uops()) {
+      wait_for_register(instruction().writes[node_ == part.first_operation ? 0 : 1].reg, 0);
     } else if (node_ == part.first_operation) {
       wait_for_operands();
     } else if (node_ == part.write_back || node_ == part.store_address) {
@@ -146,7 +149,7 @@ class DependencyLinker {
 
   void wait_for_address(bool loads) {
     for (const Read& read : instruction().reads) {
-      if (read.role != ReadRole::Address) continue;
+      if (!instruction().needs_for_access(read)) continue;
       wait_for_register(read.reg, loads ? -pointer_chase_gain(read.reg) : 0);
     }
   }
@@ -161,7 +164,13 @@ class DependencyLinker {
       edge.latency = forwarding_latency(pattern) - graph_.nodes[node_].latency;
     }
     if (edge.from >= 0) add_edge(edge);
-    if (pattern.forwarding == Forwarding::Failed) wait_for_older_failed_load(pattern);
+    if (pattern.forwarding != Forwarding::Failed) return;
+    for (const EarlierStore& other : pattern.other_stores) {
+      edge.from = parts_[other.step].store_data;
+      edge.distance = other.distance;
+      if (edge.from >= 0) add_edge(edge);
+    }
+    wait_for_older_failed_load(pattern);
   }
 
   float forwarding_latency(const AccessPattern& pattern) const {
@@ -282,6 +291,9 @@ class DependencyLinker {
     const Write& write = instruction().writes[index];
     if (write.role == WriteRole::WriteBack && part.write_back >= 0) {
       return {part.write_back, timing.write_latency[index]};
+    }
+    if (swaps_by_uops()) {
+      return {index == 0 ? part.last_operation : part.first_operation, timing.latency};
     }
     const int node = part.last_operation >= 0 ? part.last_operation : part.loaded;
     if (node < 0) return {};

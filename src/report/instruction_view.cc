@@ -30,7 +30,7 @@ std::string operand_name(Isa isa, const Use& use) {
 std::optional<double> latency_between(const Instruction& instruction, const Timing& timing,
                                       size_t read, size_t write) {
   const ReadRole role = instruction.reads[read].role;
-  const bool is_address = role == ReadRole::Address;
+  const bool is_address = instruction.needs_for_access(instruction.reads[read]);
   const double own =
       write < timing.write_latency.size() ? timing.write_latency[write] : timing.latency;
   if (instruction.writes[write].role != WriteRole::Result) {

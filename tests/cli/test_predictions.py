@@ -47,6 +47,18 @@ CHAINS = {
     "fxch swaps two chains": ("skylake", "fadd st, st(2); fxch st(1)", 3 / 2),
     "fxch on Zen": ("znver4", "fmul st, st(3); fxch st(1); fxch st(2)", 7 / 3),
     # Timed on Zen 3.
+    "xchg swaps two chains by its uops": (
+        "skylake", "xchg rcx, rbx; imul rcx, rcx; imul rcx, rcx; imul rcx, rcx", (9 + 2 * 1.5) / 2),
+    "a string's pointer does not wait for its data": (
+        "znver4", "mov eax, edi; imul eax, eax; imul eax, eax; stosd", 1),
+    "a string's pointer is an address": ("icelake-server", "lodsq; mov rsi, rax", (5, 6)),
+    "a gather waits for its mask": (
+        "skylake", "vpcmpgtd ymm1, ymm0, ymm3; vpxor xmm0, xmm0, xmm0; "
+        "vpgatherdd ymm0, [rdi+ymm2*4], ymm1", (20, 26)),
+    "ficom writes no register": ("skylake", "fmul st, st(1); ficom dword ptr [rdi]", (4, 5)),
+    "fscale reads the second register": ("icelake-server", "fld1; fscale; fstp st(1)", (54, 56)),
+    "fyl2x leaves its result below": ("icelake-server", "fldln2; fxch; fyl2x", (54, 55)),
+    "fmad multiplies its destination": ("neoverse-v2", "fmad z0.s, p0/m, z1.s, z2.s", 4),
     "xchg swaps two chains": ("znver3", "imul rdx, rdx; xchg rdx, rbx", 1.5),
     "xchg there and back": ("znver3", "imul rdx, rdx; xchg edx, ebx; inc rdx; xchg edx, ebx", 3),
     "movbe swaps after its load": ("znver3", "movbe edx, [rdi+rdx]", 5),
@@ -85,9 +97,29 @@ def test_array_recurrence_spreads_over_its_distance(portent, distance):
     ("vmulsd xmm0, xmm1, [rip+first]; vmovsd [rip+first], xmm0", 12),
     ("mov eax, [rdi]; imul eax, eax; mov [rdi], eax", 3),
     ("mov [rdi+2], ax; mov eax, [rdi]", 19),
+    ("movupd xmm0, [rdi]; mulsd xmm0, xmm0; movsd [rdi], xmm0; movsd [rdi+8], xmm1", 19 + 3),
+    ("movzx eax, bl; movzx ecx, bh; vmulsd xmm0, xmm1, [rdi+8*rax]; vmovsd [rdi+8*rcx], xmm0", 1),
+    ("vmulsd xmm0, xmm1, [rdi]; xchg rdi, rsi; vmovsd [rsi], xmm0; xchg rdi, rsi", 12),
 ])
 def test_memory_chains(portent, body, cycles):
     assert loop(portent, "znver4", body)["bounds"]["dependencies"] == cycles
+
+
+@pytest.mark.parametrize("addresses, recurs", [
+    ("ldp x9, x2, [x0]; ldr x3, [x0, #8]", True),
+    ("stp x9, x3, [sp]; ldr x2, [sp, #8]", True),
+    ("eor x2, x1, x9, lsr 3; eor x3, x1, x9, lsr 3", True),
+    ("eor x2, x1, x9, lsr 3; eor x3, x1, x9, lsr 7", False),
+])
+def test_aarch64_addresses_meet_only_where_the_code_makes_them(portent, addresses, recurs):
+    region = loop(portent, "neoverse-v2", addresses + "; ldr x7, [x2]; mul x7, x7, x7; str x7, [x3]")
+    # A load takes four cycles and the product two.
+    assert (region["bounds"]["dependencies"] >= 6) == recurs
+
+
+def test_loop_counts_an_index_down(portent):
+    text = "top: imul $3, (%rdi,%rcx,4), %eax\nimul %eax, %eax\nmov %eax, (%rdi,%rcx,4)\nloop top\n"
+    assert all(3 not in chain["lines"] for chain in portent.regions(text, "znver4")[0]["recurrences"])
 
 
 @pytest.mark.parametrize("body", ["bts dword ptr [rdi], 3", "movbe eax, [rdi]; movbe [rdi], eax"])
