@@ -179,6 +179,8 @@ def test_calibrate_sets_another_base_s_progress_aside(portent, tmp_path):
                            "--only", "cqo"], capture_output=True, text=True, timeout=120)
     assert "extends llvm:znver4), and is now" in done.stderr
     assert pathlib.Path(f"{model}.progress.old").read_text() == progress
+    report = portent.json("calibrate", "-o", model, "--extends", "llvm:znver4", "--only", "popcnt")
+    assert report["forms_resumed"] == 6
 
 
 def test_calibrate_resumes_from_a_journal_saved_on_windows(portent, tmp_path):

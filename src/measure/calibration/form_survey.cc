@@ -33,8 +33,9 @@ double choose_slots(int in_table, std::optional<double> inferred, double dispatc
 }  // namespace
 
 double modelled_throughput(const Core& core, const Timing& timing) {
-  return std::max(port_bound(timing.uops),
-                  1.0 * timing.slots / core.pipeline().rename.dispatch_width);
+  const double cache_reads = timing.uop_cache_padding > 0 ? 1 : 0;
+  return std::max({port_bound(timing.uops), cache_reads,
+                   1.0 * timing.slots / core.pipeline().rename.dispatch_width});
 }
 
 std::string false_dependency_key(bool waits) { return fmt::format("false_dependency = {}", waits); }
@@ -112,6 +113,11 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   if (!exact && !explained_by(uops)) uops.pipeline_operation();
   if (!explained_by(uops)) uops.fit_to_throughput(cycles);
   keys.push_back(fmt::format("{}, slots = {}", uops.rule_keys(), slots));
+  // Entering microcode alone takes longer than this.
+  constexpr double kQuickerThanMicrocode = 2;
+  if (slots > kMostDecodedUops && cycles < kQuickerThanMicrocode) {
+    keys.emplace_back("microcoded = false");
+  }
   if (timing.slots != timing.decoded_uops) keys.emplace_back("unlaminated = false");
   return measured;
 }

@@ -25,23 +25,29 @@ std::string journal_line(const std::string& key, const Journal::Fields& fields) 
   return line + '\n';
 }
 
+std::string read_if_there(const std::string& path) {
+  return is_regular_file(path) ? read_file(path) : "";
+}
+
+std::string_view heading_of(std::string_view text) {
+  const std::vector<std::string_view> lines = split_lines(text.substr(0, text.find('\n')));
+  return lines.empty() ? "" : lines.front();
+}
+
 }  // namespace
 
 Journal::Journal(std::string path, const std::string& job)
     : path_(std::move(path)),
       heading_(fmt::format("{} {}\t{}", kJournalName, kJournalVersion, job)),
       file_(nullptr, std::fclose) {
-  const std::string text = is_regular_file(path_) ? read_file(path_) : "";
-  std::vector<std::string_view> lines = split_lines(text);
-  if (!lines.empty() && !lines.front().starts_with(kJournalName)) {
+  std::string text = read_if_there(path_);
+  if (!text.empty() && !heading_of(text).starts_with(kJournalName)) {
     fail("{}: is in the way, and is not a calibration's progress file", path_);
   }
+  if (heading_of(text) != heading_) text = exchange_with_old(text);
+  std::vector<std::string_view> lines = split_lines(text);
   // The last line may have been cut off.
   if (!lines.empty() && !text.ends_with('\n')) lines.pop_back();
-  if (!lines.empty() && lines.front() != heading_) {
-    set_aside(text, lines.front());
-    lines.clear();
-  }
   for (const std::string_view line : lines | std::views::drop(1)) {
     Fields fields;
     for (const std::string_view field : split(line, "\t")) {
@@ -52,11 +58,20 @@ Journal::Journal(std::string path, const std::string& job)
   rewrite_file();
 }
 
-void Journal::set_aside(std::string_view text, std::string_view heading) {
-  const std::string other_path = path_ + ".old";
-  write_file(other_path, text);
-  warning_ = fmt::format("{} was of another job ({}), and is now {}", path_,
-                         split(heading, "\t").back(), other_path);
+// Sets another job's text aside, and returns this job's if that was set aside before.
+std::string Journal::exchange_with_old(std::string_view other) {
+  const std::string old_path = path_ + ".old";
+  const std::string old = read_if_there(old_path);
+  const bool is_own = heading_of(old) == heading_;
+  if (is_own) write_file(path_, old);
+  if (!heading_of(other).empty()) {
+    write_file(old_path, other);
+    warning_ = fmt::format("{} was of another job ({}), and is now {}", path_,
+                           split(heading_of(other), "\t").back(), old_path);
+  } else if (is_own) {
+    std::remove(old_path.c_str());
+  }
+  return is_own ? old : "";
 }
 
 void Journal::rewrite_file() {

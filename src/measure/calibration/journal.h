@@ -15,7 +15,8 @@ class Journal {
   using Fields = std::vector<std::string>;
 
   // Takes up the entries of `path` if it was written for the same `job`, and otherwise moves them
-  // to `path` + ".old". Throws Error if the file cannot be written, or is not a journal.
+  // to `path` + ".old", from which that job resumes. Throws Error if the file cannot be written, or
+  // is not a journal.
   Journal(std::string path, const std::string& job);
 
   // Says where another job's entries went; empty if there were none.
@@ -29,7 +30,7 @@ class Journal {
   void remove_file();
 
  private:
-  void set_aside(std::string_view text, std::string_view heading);
+  std::string exchange_with_old(std::string_view other);
   void rewrite_file();
 
   std::string path_;
