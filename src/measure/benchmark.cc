@@ -23,6 +23,7 @@ constexpr int kFewestCopies = 16;
 constexpr int kFewestChosenTrips = 2;
 // Code that moves its pointers runs so few times that twice this distance stays in L1.
 constexpr int kBytesThatPointersMove = 12 << 10;
+constexpr int kSmallestCacheBytes = 32 << 10;
 
 // How the trips through the copies are counted.
 class TripCounter {
@@ -115,9 +116,9 @@ void run_once(Sandbox& sandbox, const Bytes& once, const CodeHabits& habits, dou
 }
 
 // How far a copy moves its pointers, if a trial run shows that.
-uint64_t find_stride(Sandbox& sandbox, Benchmark benchmark, const CodeHabits& habits,
-                     double time_limit) {
-  if (habits.pointers.empty()) return 0;
+Travel find_travel(Sandbox& sandbox, Benchmark benchmark, const CodeHabits& habits,
+                   double time_limit) {
+  if (habits.pointers.empty()) return {};
   const auto run_copy = [&] {
     MachineCode code(kRoutines);
     Step step = add_run(code, benchmark, habits, 1, 0);
@@ -125,15 +126,15 @@ uint64_t find_stride(Sandbox& sandbox, Benchmark benchmark, const CodeHabits& ha
     sandbox.run({&step, 1}, time_limit);
     return step.ticks();
   };
-  if (run_copy() > kTicksTooLongToRepeat) return 0;
+  if (run_copy() > kTicksTooLongToRepeat) return {};
   benchmark.code = with_pointers_logged(benchmark.code, habits);
   try {
     run_copy();
   } catch (const CodeFault&) {
     // The user may have asked for fewer copies than the trial runs.
-    return 0;
+    return {};
   }
-  return logged_stride(sandbox, habits);
+  return logged_travel(sandbox, habits);
 }
 
 int most_copies_in_cache(const CodeHabits& habits) {
@@ -187,9 +188,11 @@ LoadedBenchmark choose_counts(const Benchmark& benchmark, const CodeHabits& habi
       std::ssize(benchmark.code) + benchmark.padding > kLongInstructionBytes * habits.instructions;
   const bool is_cramped = benchmark.loop_count != 0 && host_has_small_uop_cache();
   const int in_loop = kInstructionsInLoop / (are_long ? 2 : 1) / (is_cramped ? 2 : 1);
+  // Long code has room for one NOP after each copy.
+  const int in_copy = habits.instructions + std::max(benchmark.padding - 1, 0) / kLongestFastNop;
   // Zen fetches from its uop cache only after a taken branch, so even a short run is a loop.
-  const int unroll = std::clamp(static_cast<int>(copies / kFewestChosenTrips), 1,
-                                std::max(in_loop / habits.instructions, 1));
+  const int unroll =
+      std::clamp(static_cast<int>(copies / kFewestChosenTrips), 1, std::max(in_loop / in_copy, 1));
   if (benchmark.loop_count == 0) return {.unroll = std::min(static_cast<int>(copies), 2 * unroll)};
   const int trips = static_cast<int>(copies / unroll);
   return {.unroll = unroll, .loop_count = benchmark.loop_count.value_or(trips > 1 ? trips : 0)};
@@ -202,8 +205,8 @@ LoadedBenchmark load_benchmark(Sandbox& sandbox, const Benchmark& benchmark, dou
   CodeHabits habits = find_habits(benchmark.code);
   if (!benchmark.one_time_init.empty())
     run_once(sandbox, benchmark.one_time_init, habits, time_limit);
-  const uint64_t stride = find_stride(sandbox, benchmark, habits, time_limit);
-  habits.moved_bytes = std::max(habits.moved_bytes, static_cast<int>(stride));
+  const Travel travel = find_travel(sandbox, benchmark, habits, time_limit);
+  habits.moved_bytes = std::max(habits.moved_bytes, static_cast<int>(travel.cache_room));
 
   LoadedBenchmark loaded =
       benchmark.unroll ? LoadedBenchmark{.unroll = *benchmark.unroll,
@@ -224,8 +227,10 @@ LoadedBenchmark load_benchmark(Sandbox& sandbox, const Benchmark& benchmark, dou
   loaded.workload.longer = add_run(code, benchmark, habits, more_copies,
                                    baseline == Baseline::FewerTrips ? 2 * trips : trips);
   loaded.workload.iterations = static_cast<double>(copies) * std::max(trips, 1);
-  loaded.covered_bytes = static_cast<double>(stride) * loaded.workload.iterations *
-                         (baseline == Baseline::NoCopies ? 1 : 2);
+  const double longest = loaded.workload.iterations * (baseline == Baseline::NoCopies ? 1 : 2);
+  if (static_cast<double>(travel.cache_room) * longest > kSmallestCacheBytes) {
+    loaded.bytes_beyond_cache = static_cast<double>(travel.bytes) * longest;
+  }
   loaded.workload.register_bits = widest_register_bits(habits.code);
   sandbox.load(code);
   return loaded;
@@ -236,7 +241,7 @@ Measurement measure(Stopwatch& stopwatch, const Benchmark& benchmark, std::span<
   const LoadedBenchmark loaded = load_benchmark(stopwatch.sandbox(), benchmark, effort.time_limit);
   Measurement result = {.unroll = loaded.unroll,
                         .loop_count = loaded.loop_count,
-                        .covered_bytes = loaded.covered_bytes,
+                        .bytes_beyond_cache = loaded.bytes_beyond_cache,
                         .events = stopwatch.count(loaded.workload, events, effort)};
   const Event cycles = core_cycles_event();
   for (size_t index = 0; index < events.size(); ++index) {

@@ -50,8 +50,8 @@ struct LoadedBenchmark {
   Workload workload;
   int unroll = 0;
   int loop_count = 0;
-  // By the code's pointers in the longer run, as far as is known.
-  double covered_bytes = 0;
+  // How far the code's strides lead in the longer run, if that overfills the L1 cache; otherwise 0.
+  double bytes_beyond_cache = 0;
 };
 
 // Runs the one-time init. Throws Error.
@@ -65,7 +65,7 @@ struct Measurement {
   Clock clock = Clock::Tsc;
   int unroll = 0;
   int loop_count = 0;
-  double covered_bytes = 0;
+  double bytes_beyond_cache = 0;
   // For each copy of the code, in the order asked for.
   std::vector<EventCount> events;
 

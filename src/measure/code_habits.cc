@@ -22,33 +22,46 @@ uint64_t log_address(const MovingPointer& pointer, int copy) {
 std::vector<MovingPointer> find_moving_pointers(std::span<const Instruction> code) {
   constexpr Register kStack = stack_pointer(Isa::X86);
   RegisterSet written;
-  std::array<int, Register::kCount> scales{};
-  const auto addresses_by = [&](Register reg, int scale) {
-    scales[reg.id()] = std::max(scales[reg.id()], scale);
+  RegisterSet dense;
+  std::array<MovingPointer, Register::kCount> uses{};
+  const auto add_access = [&](Register reg, int scale) {
+    MovingPointer& use = uses[reg.id()];
+    use = {reg, std::max(use.scale, scale), use.lines + 1};
   };
   for (const Instruction& instruction : code) {
     // LLVM's tables list no operands for enter.
     if (instruction.form->mnemonic == "enter") {
       written.set(kStack.id());
-      addresses_by(kStack, 1);
+      add_access(kStack, 1);
     }
     for (const Write& write : instruction.writes) {
       written.set(write.reg.id());
       // String instructions step these two, and push and pop the stack pointer.
-      const bool is_stepped = write.reg == kStack || write.reg == Register::general(6) ||
-                              write.reg == Register::general(7);
-      if (write.implicit && is_stepped) addresses_by(write.reg, 1);
+      const bool is_stepped = write.reg == kStack || write.reg == kRsi || write.reg == kRdi;
+      if (!write.implicit || !is_stepped) continue;
+      add_access(write.reg, 1);
+      dense.set(write.reg.id());
     }
     if (!instruction.memory) continue;
-    addresses_by(instruction.memory->base, 1);
-    addresses_by(instruction.memory->index, instruction.memory->scale);
+    add_access(instruction.memory->base, 1);
+    add_access(instruction.memory->index, instruction.memory->scale);
   }
   std::vector<MovingPointer> pointers;
-  for (int number = 0; number < 16; ++number) {
-    const Register reg = Register::general(number);
-    if (written[reg.id()] && scales[reg.id()] > 0) pointers.push_back({reg, scales[reg.id()]});
+  for (MovingPointer use : uses) {
+    if (!use.reg || use.reg.file() != RegisterFile::General || !written[use.reg.id()]) continue;
+    if (dense[use.reg.id()]) use.lines = 0;
+    pointers.push_back(use);
   }
   return pointers;
+}
+
+uint64_t cache_room(uint64_t stride, int lines) {
+  using namespace memory_map;
+  if (lines == 0 || stride == 0) return stride;
+  // A stride with a power of two in it keeps to a part of the cache's sets.
+  const uint64_t in_sets = std::clamp(stride & -stride, kLineBytes, kPageBytes) * lines;
+  // The TLB reaches eight times as far as the cache, and the scratch area twenty times.
+  return std::min(stride, std::max({in_sets, std::min(stride, kPageBytes) / 8, stride / 20}));
 }
 
 }  // namespace
@@ -115,8 +128,8 @@ Bytes with_pointers_logged(const Bytes& code, const CodeHabits& habits) {
   return logged.bytes();
 }
 
-uint64_t logged_stride(Sandbox& sandbox, const CodeHabits& habits) {
-  uint64_t total = 0;
+Travel logged_travel(Sandbox& sandbox, const CodeHabits& habits) {
+  Travel total;
   for (const MovingPointer& pointer : habits.pointers) {
     std::array<uint64_t, kLoggedCopies> values{};
     std::memcpy(values.data(), sandbox.memory(log_address(pointer, 0), sizeof values).data(),
@@ -125,7 +138,8 @@ uint64_t logged_stride(Sandbox& sandbox, const CodeHabits& habits) {
     const uint64_t distance = std::min(step, -step);
     // A register that goes further holds something else by the end of the copy.
     if (step == values[2] - values[1] && distance < memory_map::kScratchBytes) {
-      total += distance * pointer.scale;
+      total.bytes += distance * pointer.scale;
+      total.cache_room += cache_room(distance * pointer.scale, pointer.lines);
     }
   }
   return total;

@@ -14,6 +14,15 @@ namespace portent {
 struct MovingPointer {
   Register reg;
   int scale = 1;
+  // The cache lines that a copy can touch by it; 0 for all that it passes.
+  int lines = 0;
+};
+
+// What one copy does by the pointers that have a steady stride.
+struct Travel {
+  uint64_t bytes = 0;
+  // As so many bytes of a dense stream, which would fill the L1 cache and its TLB as quickly.
+  uint64_t cache_room = 0;
 };
 
 // What the set-up and the loop around the copies of a snippet have to respect.
@@ -38,7 +47,7 @@ Register unused_register(std::span<const Instruction> code);
 
 // Three copies of the code, each followed by stores of its pointers.
 Bytes with_pointers_logged(const Bytes& code, const CodeHabits& habits);
-// After a run of that: how far all the pointers that have a steady stride move in a copy.
-uint64_t logged_stride(Sandbox& sandbox, const CodeHabits& habits);
+// After a run of that.
+Travel logged_travel(Sandbox& sandbox, const CodeHabits& habits);
 
 }  // namespace portent

@@ -44,6 +44,17 @@ std::string throughput_title(const Throughput& run, bool depends_on_values) {
                                                   : ", slow values");
 }
 
+void note_slower_mask(InstructionMeasurement& result) {
+  const auto is_slower = [&](const Latency& one) {
+    return one.from.is_register(RegisterFile::Predicate) &&
+           one.basis != Latency::Basis::RoundTrip &&
+           one.cycles > result.latency(one.values).value_or(one.cycles) + 1.5;
+  };
+  if (std::ranges::any_of(result.latencies, is_slower)) {
+    result.notes.emplace_back("The first latency is from its data; the mask takes longer.");
+  }
+}
+
 }  // namespace
 
 std::optional<double> InstructionMeasurement::latency(Values values) const {
@@ -184,6 +195,7 @@ InstructionMeasurement InstructionTimer::measure(const Instruction& instruction)
       measure_latencies(subject, values, result);
       measure_throughputs(subject, values, result);
     }
+    note_slower_mask(result);
     if (has_false_dependency(laboratory_, subject, Values::Fast,
                              result.latency(Values::Fast).value_or(0),
                              result.throughput(Values::Fast)->cycles) == true) {

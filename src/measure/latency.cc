@@ -200,6 +200,14 @@ std::optional<LatencyMeter::Bridge> LatencyMeter::bridge(const Subject& subject,
     return pinning_bridge(subject, output, input, values);
   }
   if (output.reg == input.reg) return Bridge();
+  // A gather's indices stay zero.
+  if (const auto& memory = subject.instruction().memory;
+      memory && memory->scattered && input.reg == memory->index) {
+    if (!output.is_register(RegisterFile::Vector)) return std::nullopt;
+    return Bridge{
+        {fmt::format("vpand {}, {}, xmm14", x86_name(input.reg, 128), x86_name(output.reg, 128))},
+        chain_cycles("vpand xmm15, xmm15, xmm14")};
+  }
   // A setcc could make the count zero, and Zen 3 takes 30 cycles to pass the old flags on.
   if (subject.may_keep_flags() && output.is_flags() && input.reg == kRcx) {
     return Bridge{{"mov ecx, 1", "adc ecx, 0"}, 1};
@@ -220,9 +228,12 @@ std::optional<LatencyMeter::Bridge> LatencyMeter::bridge(const Subject& subject,
 
 std::optional<Latency> LatencyMeter::measure(const Subject& subject, const Operand& from,
                                              const Operand& to, Values values) {
-  // A gather's index must stay in range, and it consumes its mask.
+  // A gather consumes its mask, and a chain through that or its old destination would empty it.
   const std::optional<MemoryAccess>& memory = subject.instruction().memory;
-  if (memory && memory->scattered && from.kind != Kind::Address) return std::nullopt;
+  const bool is_scattered = memory && memory->scattered;
+  if (is_scattered && from.kind != Kind::Address && (from.reg != memory->index || to.named != 0)) {
+    return std::nullopt;
+  }
   // The count of rep ends as zero, whatever it was.
   if (subject.instruction().has(Trait::Repeated) && (from.reg == kRcx || to.reg == kRcx)) {
     return std::nullopt;
@@ -232,7 +243,7 @@ std::optional<Latency> LatencyMeter::measure(const Subject& subject, const Opera
 
   // Two copies with the registers exchanged feed each other, and need no way back.
   std::optional<Instruction> twin;
-  if (from.reg != to.reg && !subject.is_divider() && !from.written)
+  if (from.reg != to.reg && !subject.is_divider() && !from.written && !is_scattered)
     twin = subject.swapped(from, to);
   const std::optional<Bridge> way_back = twin ? Bridge() : bridge(subject, to, from, values);
   if (!way_back) return std::nullopt;

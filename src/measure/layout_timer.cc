@@ -215,6 +215,14 @@ bool ran_in_x87_microcode(const LoopBody& body, Sandbox& sandbox) {
          needed_x87_microcode(sandbox.memory(kX87Status, 1).front());
 }
 
+std::string explain_loop_fault(const LoopBody& body, const CodeFault& fault, bool from_data) {
+  if (!from_data) return fault.what();
+  const bool lacks_pointers = fault.stop().signal == SIGSEGV && loads_x87_numbers(body.code);
+  return fmt::format(
+      "with made-up data and a forced trip count, {}{}", fault.what(),
+      lacks_pointers ? " (an x87 loop's arrays hold numbers, and no pointers or indices)" : "");
+}
+
 TimedLayout time_layout(Stopwatch& stopwatch, const LoopBody& body, LoopLayout layout) {
   constexpr int kMostRealignments = 8;
   for (int realignments = 0;; ++realignments) {
@@ -239,19 +247,21 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
                                       LayoutRecipe recipe) {
   std::vector<TimedLayout> timed;
   std::string first_fault;
+  bool divided_by_zero = false;
   for (int tries = 0; tries < kMostLayoutsTried; ++tries, ++recipe.seed) {
     try {
       timed.push_back(time_layout(stopwatch, body, choose_layout(body.code, recipe)));
     } catch (const CodeFault& fault) {
       const int signal = fault.stop().signal;
       const bool from_data = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE;
-      if (first_fault.empty()) {
-        first_fault = fmt::format(
-            "{}{}", from_data ? "with made-up data and a forced trip count, " : "", fault.what());
-      }
+      if (first_fault.empty()) first_fault = explain_loop_fault(body, fault, from_data);
       if (!from_data) break;
       if (timed.empty()) recipe.small_numbers = !recipe.small_numbers;
-      if (signal == SIGFPE) recipe.divisors = !recipe.divisors;
+      // Each kind of divisor is tried with small numbers and without.
+      divided_by_zero |= signal == SIGFPE;
+      if (divided_by_zero && timed.empty()) {
+        recipe.divisors = tries / 2 % 2 == 0 ? Divisors::HighPointers : Divisors::NoZeroBytes;
+      }
       continue;
     }
     if (ran_in_x87_microcode(body, stopwatch.sandbox())) {

@@ -169,12 +169,16 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
   }
   if (recipe.entry_values) relate_bases(*recipe.entry_values, roles, layout);
   std::copy(pointers.end() - std::ssize(layout.words), pointers.end(), layout.words.begin());
+  if (recipe.divisors == Divisors::HighPointers) {
+    for (uint64_t& word : layout.words) word += kLineBytes << 32;
+  }
   if (recipe.small_numbers) shrink_integer_variables(code, roles, layout);
-  // A pointer is a denormal to the x87 unit, and its upper half is no divisor.
-  const bool loads_x87 =
-      std::ranges::any_of(code, [](const Instruction& one) { return is_x87(one) && one.loads(); });
-  if (loads_x87 || recipe.divisors) {
-    fill_around_variables(code, roles, loads_x87 ? kX87Word : kNoZeroByte, recipe.divisors, layout);
+  const bool divides = recipe.divisors != Divisors::Unneeded;
+  // A pointer is a denormal to the x87 unit.
+  if (loads_x87_numbers(code)) {
+    fill_around_variables(code, roles, kX87Word, divides, layout);
+  } else if (recipe.divisors == Divisors::NoZeroBytes) {
+    fill_around_variables(code, roles, kNoZeroByte, divides, layout);
   }
   return layout;
 }

@@ -26,13 +26,21 @@ struct LoopLayout {
   uint64_t read(uint64_t address, int bytes) const;
 };
 
+// How memory is kept from holding a divisor of zero.
+enum class Divisors : uint8_t {
+  Unneeded,
+  // Its pointers lie above 4 GiB, so that neither half is zero.
+  HighPointers,
+  // No part of an array is zero, at the price of its holding no pointers.
+  NoZeroBytes,
+};
+
 struct LayoutRecipe {
   uint64_t seed = 0;
   // Some registers that are never a base hold small numbers, so that their products and
   // differences are still addresses.
   bool small_numbers = false;
-  // No part of an array is zero, at the price of its holding no pointers.
-  bool divisors = false;
+  Divisors divisors = Divisors::Unneeded;
   bool x87_zeros = false;
   // Bases that are near each other here stay that far apart.
   std::optional<GeneralValues> entry_values;

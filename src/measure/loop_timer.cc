@@ -67,6 +67,19 @@ bool stores_where_its_data_says(std::span<const Instruction> code) {
   return false;
 }
 
+bool makes_call(const Path& path) { return std::ranges::any_of(path.code, &Instruction::is_call); }
+
+std::optional<size_t> slowest_path_without_call(const RegionAnalysis& analysis) {
+  std::optional<size_t> slowest;
+  for (size_t index = 0; index < analysis.predictions.size(); ++index) {
+    if (makes_call(analysis.region->paths[index])) continue;
+    if (!slowest || analysis.predictions[index].cycles > analysis.predictions[*slowest].cycles) {
+      slowest = index;
+    }
+  }
+  return slowest;
+}
+
 std::string_view describe_steering(Steering steering) {
   switch (steering) {
     case Steering::OwnConditions: return "Its other branches were made to follow this path.";
@@ -144,7 +157,19 @@ LoopMeasurement LoopTimer::measure(std::span<const Instruction> code,
 }
 
 LoopMeasurement LoopTimer::measure(const RegionAnalysis& analysis) {
-  return measure(analysis.path().code, analysis.options);
+  LoopMeasurement result = measure(analysis.path().code, analysis.options);
+  // A call is often on a path for rare values, as that of a complex product is for NaNs.
+  const std::optional<size_t> other = slowest_path_without_call(analysis);
+  if (!other || !makes_call(analysis.path())) return result;
+  const LoopMeasurement instead = measure(analysis.region->paths[*other].code, analysis.options);
+  if (instead.cycles) {
+    result.notes.push_back(fmt::format(
+        "Path {}, the slowest without a call, measures {:.2f} cycles{}; predicted {:.2f}.",
+        *other + 1, *instead.cycles, instead.quiet ? "" : " (DISTURBED)",
+        analysis.predictions[*other].cycles));
+    std::ranges::copy(instead.notes, std::back_inserter(result.notes));
+  }
+  return result;
 }
 
 LoopMeasurement LoopTimer::measure_hex(std::string_view hex, const Core& core,

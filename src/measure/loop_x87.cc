@@ -2,11 +2,18 @@
 
 #include <algorithm>
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace portent {
 
 bool is_x87(const Instruction& instruction) { return instruction.form->encoding == Encoding::X87; }
+
+bool loads_x87_numbers(std::span<const Instruction> code) {
+  return std::ranges::any_of(code,
+                             [](const Instruction& one) { return is_x87(one) && one.loads(); });
+}
 
 void fill_x87_stack(MachineCode& code, std::span<const Instruction> body, bool with_zeros) {
   constexpr int kRegisters = 8;

@@ -14,6 +14,7 @@ namespace portent {
 constexpr uint64_t kX87Word = 0xbff0'0000'3f80'3fff;
 
 bool is_x87(const Instruction& instruction);
+bool loads_x87_numbers(std::span<const Instruction> code);
 
 // Fills the registers that `body` leaves room for. Throws Error if a trip changes the stack's
 // depth.

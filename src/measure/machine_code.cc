@@ -65,8 +65,6 @@ void MachineCode::append(std::span<const uint8_t> bytes, uint64_t copies) {
 }
 
 void MachineCode::pad(uint64_t length) {
-  // Some decoders stall on the many prefixes of longer NOPs.
-  constexpr int kLongestFastNop = 10;
   append(long_nop(kLongestFastNop), length / kLongestFastNop);
   if (length % kLongestFastNop != 0) append(long_nop(static_cast<int>(length % kLongestFastNop)));
 }

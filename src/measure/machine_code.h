@@ -16,6 +16,7 @@ using Bytes = std::vector<uint8_t>;
 constexpr Register kRax = Register::general(0);
 constexpr Register kRcx = Register::general(1);
 constexpr Register kRdx = Register::general(2);
+constexpr Register kRsi = Register::general(6);
 constexpr Register kRdi = Register::general(7);
 
 // x86 condition codes, numbered as in the encoding. Flipping the lowest bit gives the opposite.
@@ -29,6 +30,8 @@ Bytes assemble_intel(const std::string& text);
 
 // One NOP of 1 to 15 bytes.
 Bytes long_nop(int length);
+// Some decoders stall on the many prefixes of longer ones.
+constexpr int kLongestFastNop = 10;
 
 // x86-64 code under construction, for a known address. Throws Error if it outgrows the code area.
 class MachineCode {

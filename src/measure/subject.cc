@@ -33,6 +33,9 @@ void require_runnable_alone(const Instruction& instruction) {
   if (fits_any(form.mnemonic, kNeverRun) || std::ranges::count(form.operands, "sreg") > 0) {
     fail("it needs the kernel, waits, or changes state that the harness relies on");
   }
+  if (instruction.memory && instruction.has(Trait::HighByte)) {
+    fail("a high byte cannot be encoded beside r14, the base of scratch memory; time a low byte");
+  }
   if (instruction.memory && form.mnemonic == "movabs") {
     fail("its absolute address cannot be moved to scratch memory; time mov instead");
   }
@@ -259,7 +262,8 @@ uint64_t Subject::value_of(const Operand& operand, Values values) const {
     return floating_point_word(form().element_bits, value);
   }
   if (form().operation != Operation::Divide) return 1;
-  if (is_divisor(operand)) return slow ? 3 : 1;
+  const uint64_t byte_place = instruction_.has(Trait::HighByte) ? 0x100 : 1;
+  if (is_divisor(operand)) return (slow ? 3 : 1) * byte_place;
   if (operand.reg == kRdx) return 0;
   return slow && operand.reg == kRax ? ~uint64_t{0} >> (65 - std::max<int>(form().data_bits, 8))
                                      : 1;

@@ -36,11 +36,11 @@ std::vector<std::string> measurement_notes(const Measurement& measurement) {
   for (const auto& [problem, names] : names_by_problem) {
     notes.push_back(fmt::format("could not count {}: {}", join_as_prose(names), problem));
   }
-  constexpr double kSmallestCacheKib = 32;
-  if (const double kib = measurement.covered_bytes / 1024; kib > kSmallestCacheKib) {
-    notes.push_back(fmt::format(
-        "its pointers move over {:.0f} KiB in a run, so its data may not stay in the L1 cache",
-        kib));
+  if (measurement.bytes_beyond_cache > 0) {
+    notes.push_back(
+        fmt::format("if its pointers keep their first strides, they move over {:.0f} KiB in a run, "
+                    "and its data may not stay in the L1 cache",
+                    measurement.bytes_beyond_cache / 1024));
   }
   // The fences around a run overlap its first and last instructions by a few cycles.
   constexpr double kFewestCycles = 100;

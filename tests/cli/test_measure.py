@@ -42,6 +42,15 @@ def test_moving_pointers_cover_at_most_24_kib(portent, code, stride):
     assert "L1" not in str(result["notes"])
 
 
+def test_a_wide_stride_that_visits_every_set_gets_enough_copies(portent):
+    result = portent.json("measure", "--asm", "mov rax, [rdi]; add rdi, 4160")
+    assert 20 <= result["unroll"] * result["loop"] <= 32
+
+
+def test_padding_counts_towards_the_size_of_the_loop(portent):
+    assert portent.json("measure", "--asm", "imul rax, rax", "--pad", "100")["unroll"] * 100 < 2048
+
+
 def test_a_run_that_outgrows_the_cache_says_so(portent):
     result = portent.json("measure", "--asm", "mov rax, [rdi]; add rdi, 64", "--loop", "800")
     assert "move over 100 KiB" in str(result["notes"])
@@ -132,9 +141,20 @@ def test_real_loops_run_with_no_set_up(portent, rest, exit_test):
     assert bool(result["notes"] and "exit test" in result["notes"][0]) == (exit_test != "own")
 
 
-def test_divisors_are_found_behind_a_pointer_on_the_stack(portent):
-    loop = "top: mov rsi, [rbp - 24]\nmov eax, 7\ncdq\nidiv dword ptr [rsi + 4]\ndec ecx\njnz top"
+@pytest.mark.parametrize("pointer, size", [
+    ("[rbp - 24]", "dword"), ("[rbp - 24]", "word"), ("[rsi + 8]", "dword")])
+def test_divisors_are_found_behind_a_loaded_pointer(portent, pointer, size):
+    loop = (f"top: mov rsi, {pointer}\nmov eax, 7\ncdq\nidiv {size} ptr [rsi + 4]\n"
+            "dec ecx\njnz top")
     assert portent.regions(loop, "skylake", "--measure")[0]["measurement"]["cycles"] > 2
+
+
+def test_a_path_without_a_call_is_timed_where_the_slowest_has_one(portent):
+    rest = "test edx, edx\njz over\nimul rax, rax\nimul rax, rbx\ncall helper\n" + "nop\n" * 200
+    result = measured(portent, rest + "over:\ndec ecx\njnz top")
+    assert result["cycles"] is None and "call" in result["problem"]
+    [cycles] = re.findall(r"without a call, measures ([\d.]+)", str(result["notes"]))
+    assert float(cycles) == about(24)
 
 
 def test_a_block_that_feeds_itself_bad_addresses_gets_its_inputs_anew(portent):
@@ -331,6 +351,11 @@ def test_an_x87_function_is_not_fed_its_own_results(portent):
     # The exponent of an exponent comes to minus infinity. Agner Fog's tables give 5 to 13 cycles.
     report = portent.json("instr", "fxtract", "--cpu", "skylake", "--measure")
     assert report["instructions"][0]["measured"]["throughput"] < 60
+
+
+def test_a_high_byte_is_given_its_divisor(portent):
+    report = portent.json("instr", "div bh", "--cpu", "skylake", "--measure")
+    assert report["instructions"][0]["measured"]["latency"] > 5
 
 
 def test_a_table_lookup_is_given_a_table(portent):
