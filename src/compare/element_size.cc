@@ -27,19 +27,20 @@ bool computes_on_whole_elements(const Form& form) {
   }
 }
 
-std::optional<int> neon_source_bytes(const Form& form) {
+std::optional<int> arm_source_bytes(const Form& form) {
   const bool widens =
       form.operation == Operation::Convert || form.mnemonic.find("shll") != std::string::npos;
   if (!widens && !computes_on_whole_elements(form)) return std::nullopt;
-  const auto source = std::find_if(form.operands.rbegin(), form.operands.rend(),
-                                   [](const std::string& kind) { return kind.starts_with("v."); });
+  const auto source = std::find_if(
+      form.operands.rbegin(), form.operands.rend(),
+      [](const std::string& kind) { return kind.starts_with("v.") || kind.starts_with("z."); });
   if (source == form.operands.rend()) return std::nullopt;
   const size_t size = std::string_view("bhsd").find(source->back());
   return size == std::string_view::npos ? std::nullopt : std::optional(1 << size);
 }
 
 std::optional<int> vector_source_bytes(const Form& form) {
-  if (form.isa == Isa::AArch64) return neon_source_bytes(form);
+  if (form.isa == Isa::AArch64) return arm_source_bytes(form);
   const auto name = std::string_view(form.mnemonic).substr(form.mnemonic.starts_with('v') ? 1 : 0);
   for (const auto& [start, bytes] : kX86SourceBytes) {
     if (name.starts_with(start)) return bytes;

@@ -5,9 +5,11 @@
 #include <cmath>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
 
 #include "compare/counter_step.h"
 #include "compare/element_size.h"
+#include "flow/entry_values.h"
 #include "isa/vector_work.h"
 
 namespace portent {
@@ -15,9 +17,8 @@ namespace {
 
 constexpr int kSveGranuleBits = 128;
 
-int vector_length_factor(const Instruction& instruction, const Core& core) {
-  const bool scales = instruction.form->encoding == Encoding::Sve && instruction.form->packed;
-  return scales ? std::max(1, core.scalable_vector_bits() / kSveGranuleBits) : 1;
+bool is_scalable(const Instruction& instruction) {
+  return instruction.form->encoding == Encoding::Sve && instruction.form->packed;
 }
 
 std::vector<std::string_view> floating_point_work(const Form& form) {
@@ -58,12 +59,50 @@ const Form* leading_vector_arithmetic(const Path& path) {
   return leading;
 }
 
+uint64_t address_from(const MemoryAccess& memory, const GeneralValues& values) {
+  const auto term = [&](Register reg) {
+    return reg.file() == RegisterFile::General ? values[reg.number()] : 0;
+  };
+  return term(memory.base) + term(memory.index) * memory.scale;
+}
+
+// SVE code steps by a register that it set to a multiple of the vector length before the loop.
+// Where that cannot be followed, the vectors that it moves by one base are taken to be adjacent.
+int64_t stride_in_register(const RegionAnalysis& analysis, int position) {
+  const std::span<const Instruction> code = analysis.path().code;
+  const MemoryAccess& memory = *code[position].memory;
+  if (std::optional<GeneralValues> values = analysis.options.entry_values) {
+    advance_values(code.first(position), *values);
+    const uint64_t first = address_from(memory, *values);
+    advance_values(code.subspan(position), *values);
+    advance_values(code.first(position), *values);
+    const auto stride = static_cast<int64_t>(address_from(memory, *values) - first);
+    if (stride != 0 && std::in_range<int32_t>(stride)) return stride;
+  }
+  return memory.bytes * std::ranges::count_if(code, [&](const Instruction& other) {
+           return other.memory && other.memory->base == memory.base &&
+                  other.loads() == memory.loads;
+         });
+}
+
+std::optional<int64_t> stride_on_core(const RegionAnalysis& analysis, const AccessPattern& access) {
+  // Each one goes through the loop again.
+  constexpr size_t kLongestLoop = 2000;
+  const Instruction& instruction = analysis.path().code[access.instruction];
+  if (!is_scalable(instruction) || instruction.memory->scattered) return access.stride;
+  const int factor = vector_length_factor(instruction, *analysis.core);
+  if (access.stride) return *access.stride * factor;
+  if (!access.register_stride || analysis.path().code.size() > kLongestLoop) return std::nullopt;
+  return stride_in_register(analysis, access.instruction) * factor;
+}
+
 void find_stream(const RegionAnalysis& analysis, LoopPace& pace) {
   std::map<int64_t, std::vector<const Instruction*>> by_stride;
   for (const AccessPattern& access : analysis.prediction().accesses) {
     const Instruction& instruction = analysis.path().code[access.instruction];
-    if (walks_memory(access) && access.stride && (instruction.loads() || instruction.stores()))
-      by_stride[std::abs(*access.stride)].push_back(&instruction);
+    if (!walks_memory(access) || !(instruction.loads() || instruction.stores())) continue;
+    if (const std::optional<int64_t> stride = stride_on_core(analysis, access))
+      by_stride[std::abs(*stride)].push_back(&instruction);
   }
   if (by_stride.empty()) return;
   const auto& [stride, accesses] = *by_stride.begin();
@@ -170,7 +209,21 @@ bool shows_more_unrolling(const LoopPace& before, const LoopPace& after) {
   return after.counter_step > before.counter_step && after.counts != before.counts;
 }
 
+// Then a longer stride only skips more of each record, which vector loads fetch whole.
+bool differ_only_in_loads(const LoopPace& before, const LoopPace& after) {
+  const auto without_loads = [](std::map<std::string_view, int64_t> counts) {
+    counts.erase("load");
+    return counts;
+  };
+  const auto work = without_loads(before.counts);
+  return work == without_loads(after.counts) && work.size() > work.count("store");
+}
+
 }  // namespace
+
+int vector_length_factor(const Instruction& instruction, const Core& core) {
+  return is_scalable(instruction) ? std::max(1, core.scalable_vector_bits() / kSveGranuleBits) : 1;
+}
 
 LoopPace loop_pace(const RegionAnalysis& analysis) {
   LoopPace pace;
@@ -184,8 +237,12 @@ LoopPace loop_pace(const RegionAnalysis& analysis) {
 }
 
 std::pair<double, double> elements_per_iteration(const LoopPace& before, const LoopPace& after) {
-  if (before.stream_bytes > 0 && after.stream_bytes > 0)
-    return {elements_beside(before, after), elements_beside(after, before)};
+  if (before.stream_bytes > 0 && after.stream_bytes > 0) {
+    const double was = elements_beside(before, after);
+    const double is = elements_beside(after, before);
+    if (differ_only_in_loads(before, after)) return {std::min(was, is), std::min(was, is)};
+    return {was, is};
+  }
   // Evidence of different kinds may count different things; both have their repeats.
   if (before.lanes > after.lanes) return {elements_in_lanes(before, after), after.repeats};
   if (after.lanes > before.lanes) return {before.repeats, elements_in_lanes(after, before)};

@@ -35,6 +35,9 @@ struct LoopPace {
   std::map<std::string_view, double> work;
 };
 
+// How many times wider than its form says an SVE instruction's vectors are on this core; else 1.
+int vector_length_factor(const Instruction& instruction, const Core& core);
+
 LoopPace loop_pace(const RegionAnalysis& analysis);
 
 // The elements an iteration of the old and the new build of one loop, each judged with the help of

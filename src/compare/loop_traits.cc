@@ -17,15 +17,16 @@ std::string without_clone_suffix(const std::string& function) {
   return function.substr(0, end);
 }
 
-void count_instructions(const Path& path, LoopTraits& traits) {
+void count_instructions(const Path& path, const Core& core, LoopTraits& traits) {
   traits.instructions = static_cast<int>(path.code.size());
   for (const Instruction& instruction : path.code) {
     const Form& form = *instruction.form;
     traits.bytes.insert(traits.bytes.end(), instruction.bytes().begin(), instruction.bytes().end());
     traits.divisions +=
         form.operation == Operation::Divide || form.operation == Operation::SquareRoot;
-    if (works_on_vectors(instruction))
-      traits.vector_bits = std::max<int>(traits.vector_bits, form.data_bits);
+    if (!works_on_vectors(instruction)) continue;
+    traits.vector_bits =
+        std::max(traits.vector_bits, form.data_bits * vector_length_factor(instruction, core));
   }
 }
 
@@ -56,7 +57,7 @@ LoopTraits loop_traits(const RegionAnalysis& analysis, const LoopOrigin& origin)
                     .warnings = analysis.warnings,
                     .pace = loop_pace(analysis)};
   traits.work = mix_of(traits.pace.work);
-  count_instructions(analysis.path(), traits);
+  count_instructions(analysis.path(), *analysis.core, traits);
   for (const AccessPattern& access : prediction.accesses) {
     traits.stack_accesses += access.on_stack;
     traits.failed_forwards += access.forwarding == Forwarding::Failed;

@@ -152,3 +152,25 @@ def test_a_gate_that_compares_nothing_is_an_error(portent, tmp_path, new, cause)
     done = portent.run(*arguments, "--fail-above", "5%", cwd=tmp_path, status=1)
     assert cause in done.stderr and not done.stdout
     assert cause in portent.run(*arguments, cwd=tmp_path).stderr
+
+
+def test_a_record_that_grows_has_no_more_elements(diff):
+    def records(size):
+        loads = "".join(f"vmovupd {at}(%rdi), %ymm3\nvunpcklpd %ymm3, %ymm1, %ymm1\n"
+                        for at in range(0, 4 * size, 32))
+        stores = "".join(f"vmovsd %xmm1, {size * record}(%rdi)\n" for record in range(4))
+        return function("f", loop(loads + "vaddpd %ymm2, %ymm1, %ymm1\n" + stores, 4 * size))
+    [change] = diff(records(16), records(64), "--fail-above", "5%", status=3)
+    assert change["old"]["elements"] == change["new"]["elements"]
+
+
+@pytest.mark.parametrize("before", ["rdvl x5, #2", "rdvl x5, #16\nlsr x5, x5, #3"])
+@pytest.mark.parametrize("cpu, bits", [("neoverse-v1", 256), ("neoverse-v2", 128)])
+def test_an_sve_loop_s_elements_follow_the_vector_length(diff, before, cpu, bits):
+    scalable = (f"{before}\n1:\nld1d {{z1.d}}, p0/z, [x0]\nld1d {{z2.d}}, p0/z, [x0, #1, mul vl]\n"
+                "fadd z0.d, z0.d, z1.d\nfadd z3.d, z3.d, z2.d\nadd x0, x0, x5\n")
+    scalar = "1:\nldr d1, [x0], #8\nfadd d0, d0, d1\n"
+    end = "cmp x0, x1\nb.ne 1b\n"
+    [change] = diff(function("f", scalable + end), function("f", scalar + end), "--cpu", cpu,
+                    "--fail-above", "5%", status=3)
+    assert (change["old"]["elements"], change["old"]["vector_bits"]) == (2 * bits / 64, bits)
