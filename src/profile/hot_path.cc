@@ -23,7 +23,8 @@ double sum_along(const BlockPath& path, std::span<const double> by_block) {
 }
 
 // A sample lands behind the instruction that took the time. Those on a block's first instruction
-// are therefore shared among the blocks that lead to it, in proportion to their other samples.
+// are therefore shared among the blocks that lead to it, in proportion to their own samples. A
+// block that is one slow instruction has only such samples, yet they show that it ran.
 std::vector<double> samples_by_block(const FunctionFlow& flow, int loop,
                                      const LoopSamples& samples) {
   const FlowGraph& graph = flow.graph;
@@ -35,13 +36,16 @@ std::vector<double> samples_by_block(const FunctionFlow& flow, int loop,
         static_cast<double>(place->samples);
   }
   std::vector<double> drawn = within;
+  std::vector<double> seen(within.size());
+  std::ranges::transform(within, on_entry, seen.begin(), std::plus());
   for (const int block : flow.forest.loops[loop].blocks) {
     std::vector<int> sources = graph.blocks[block].predecessors;
     std::erase_if(sources, [&](int from) { return flow.forest.loop_of_block[from] != loop; });
-    const double evidence = sum_along(sources, within);
+    const std::vector<double>& shares = sum_along(sources, within) > 0 ? within : seen;
+    const double evidence = sum_along(sources, shares);
     if (evidence == 0) drawn[block] += on_entry[block];
     for (const int from : sources) {
-      if (evidence > 0) drawn[from] += on_entry[block] * within[from] / evidence;
+      if (evidence > 0) drawn[from] += on_entry[block] * shares[from] / evidence;
     }
   }
   return drawn;

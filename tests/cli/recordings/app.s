@@ -75,3 +75,16 @@ guarded:
         jne 1b                          # 154
         ret
         .size guarded, . - guarded
+
+        .org 0x180, 0xcc
+        .type checked, @function
+checked:
+1:      test %esi, %edi                 # 180
+        js 3f                           # 182
+        sqrtsd %xmm1, %xmm0             # 184
+2:      dec %edi                        # 188
+        jnz 1b                          # 18a
+        ret
+3:      neg %eax                        # 18d
+        jmp 2b                          # 18f
+        .size checked, . - checked
