@@ -1,6 +1,7 @@
 #include "base/csv.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -103,14 +104,27 @@ bool CsvColumnReader::take_as_header(std::string_view text, char separator) {
   return true;
 }
 
+// A title may hold the column's name too. Then the row below it has a word where data would be.
+bool CsvColumnReader::may_replace_header(std::string_view text) {
+  split_csv_row(text, separator_, fields_);
+  return column_index_ >= fields_.size() ||
+         fields_[column_index_].find_first_of("0123456789") == std::string_view::npos;
+}
+
 void CsvColumnReader::find_header() {
+  bool found = false;
   for (std::string_view text; line_ <= kMostLinesAboveHeader && !(text = lookahead()).empty();) {
-    for (const char separator : {kNoSeparator, ',', ';', '\t', '|'}) {
-      if (take_as_header(text, separator)) return;
+    if (found && !may_replace_header(text)) return;
+    const auto takes = [&](char separator) { return take_as_header(text, separator); };
+    if (std::ranges::any_of(std::array{kNoSeparator, ',', ';', '\t', '|'}, takes)) {
+      found = true;
+      continue;
     }
-    skip_row(split_csv_row(text, kNoSeparator, fields_));
+    const size_t length = split_csv_row(text, kNoSeparator, fields_);
+    if (found && fields_.front().find_first_not_of(",;\t| ") != std::string_view::npos) return;
+    skip_row(length);
   }
-  fail("{}: no header row has a column named {}", name_, column_);
+  if (!found) fail("{}: no header row has a column named {}", name_, column_);
 }
 
 std::optional<CsvCell> CsvColumnReader::next() {

@@ -35,6 +35,7 @@ class CsvColumnReader {
   std::string_view lookahead();
   void skip_row(size_t length);
   void find_header();
+  bool may_replace_header(std::string_view text);
   bool take_as_header(std::string_view text, char separator);
 
   std::string name_;

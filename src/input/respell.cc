@@ -129,6 +129,39 @@ std::string respell_x86(std::string_view mnemonic, std::string operands) {
   return fmt::format("{} {}", mnemonic, operands);
 }
 
+std::string respell_operands(std::string_view statement, Isa isa) {
+  std::string_view operands = statement;
+  std::string_view mnemonic = take_mnemonic(operands);
+  if (mnemonic.starts_with("bnd ")) mnemonic.remove_prefix(4);
+  if (operands.empty()) return std::string(mnemonic);
+  std::string other;
+  if (is_branch_mnemonic(mnemonic) && !is_aarch64_register(split_operands(operands)[0])) {
+    other = respell_branch(mnemonic, operands);
+  } else if (std::string quoted = quote_demangled_operands(operands); quoted != operands) {
+    other = fmt::format("{} {}", mnemonic, quoted);
+  } else if (isa == Isa::X86 && !mnemonic.starts_with('.')) {
+    other = respell_x86(mnemonic, std::string(operands));
+  }
+  const bool same = other.empty() || split(other, " \t") == split(statement, " \t");
+  return same ? std::string(statement) : other;
+}
+
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; });
+}
+
+// GCC writes names in UTF-8 as they are, and LLVM takes them only in quotes. Typographic dashes,
+// quotes and spaces are left to be reported.
+std::string quote_if_not_ascii(std::string_view word, std::string_view /*after*/) {
+  if (is_ascii(word) || contains(word, "\xe2") || contains(word, "\xc2\xa0")) {
+    return std::string(word);
+  }
+  const size_t start = word.starts_with('$') ? 1 : 0;
+  const size_t end = std::min(word.find('@'), word.size());
+  return fmt::format("{}{}{}", word.substr(0, start), quote_symbol(word.substr(start, end - start)),
+                     word.substr(end));
+}
+
 }  // namespace
 
 std::string_view intel_size_name(std::string_view word) {
@@ -186,20 +219,8 @@ std::optional<std::string> respell_aarch64(std::string_view instruction) {
 }
 
 std::string respell_refused(std::string_view statement, Isa isa) {
-  std::string_view operands = statement;
-  std::string_view mnemonic = take_mnemonic(operands);
-  if (mnemonic.starts_with("bnd ")) mnemonic.remove_prefix(4);
-  if (operands.empty()) return std::string(mnemonic);
-  std::string other;
-  if (is_branch_mnemonic(mnemonic) && !is_aarch64_register(split_operands(operands)[0])) {
-    other = respell_branch(mnemonic, operands);
-  } else if (std::string quoted = quote_demangled_operands(operands); quoted != operands) {
-    other = fmt::format("{} {}", mnemonic, quoted);
-  } else if (isa == Isa::X86 && !mnemonic.starts_with('.')) {
-    other = respell_x86(mnemonic, std::string(operands));
-  }
-  const bool same = other.empty() || split(other, " \t") == split(statement, " \t");
-  return same ? std::string(statement) : other;
+  const std::string other = respell_operands(statement, isa);
+  return is_ascii(other) ? other : rewrite_words(other, quote_if_not_ascii);
 }
 
 }  // namespace portent

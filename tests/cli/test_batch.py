@@ -19,6 +19,9 @@ def batch(portent, text, *flags):
     f"sep=;\nTime; HEX \n1,5; {IMUL_HEX.upper()} \n;\n\n2,5;{TWICE}\n",
     f"Blocks in hex, from a run\n\nname\thex\na\t{IMUL_HEX}\nname\thex\nb\t{TWICE}\n",
     f'"note","hex"\n"two\nlines, ""quoted""","{IMUL_HEX}"\n"stray,{TWICE}\n',
+    f"Hex,,\n,,\nname,hex,x\na,{IMUL_HEX}\nb,{TWICE}\n",
+    f"Blocks, hex, Skylake;;\nname;hex;x\na;{IMUL_HEX}\nb;{TWICE}\n",
+    f"hex,format\n{IMUL_HEX},hex\n{TWICE},hex\n",
     f"hex\n0x48, 0x0f, 0xaf, 0xc0\n{TWICE}\n",
 ])
 def test_reads_csv_as_people_save_it(portent, text):

@@ -301,3 +301,13 @@ def test_a_listing_s_data_sections_are_not_code(portent):
                "   0:\t00 00                \tadd    %al,(%rax)\n"
                "   2:\t3f                   \t(bad)\n")
     assert [region["cycles"] for region in portent.regions(listing, "skylake")] == [3]
+
+
+@pytest.mark.parametrize("body", [
+    "addl größe(,%rbx,4), %eax\nmovl $größe, %ecx\ncall läuft@PLT\ndecl %ebx",
+    ".intel_syntax noprefix\nadd eax, DWORD PTR größe[0+rbx*4]\nlea rcx, größe[rip]\n"
+    "call läuft(int)\ndec ebx"])
+def test_names_may_be_in_utf_8(portent, body):
+    text = f".globl länge\n.type länge, @function\nlänge:\n1:\n{body}\njne 1b\nret\n"
+    [region] = portent.regions(text + ".size länge, .-länge\n", "skylake", "--function", "länge")
+    assert len(region["instructions"]) == 5 and "calls läuft" in str(region["warnings"])
