@@ -57,14 +57,14 @@ std::string_view how_to_avoid_divisions(const Form& form) {
     return "Divide by a constant or a power of two, or keep a running quotient and remainder.";
   }
   if (form.element_bits <= 32) {
-    return "Use the approximate reciprocal with a Newton step (-ffast-math -mrecip), and share one "
-           "reciprocal among divisions by the same value. The prediction is for one multiplication "
-           "in place of each.";
+    return "Use the approximate reciprocal with a Newton step (-ffast-math with -mrecip, or on Arm "
+           "GCC's -mlow-precision-div), and share one reciprocal among divisions by the same "
+           "value. "
+           "The prediction is for one multiplication in place of each.";
   }
   return "Share one reciprocal among divisions by the same value, put fractions over one "
          "denominator, compare squares instead of roots, or use single precision. The prediction "
-         "is "
-         "for one multiplication in place of each.";
+         "is for one multiplication in place of each.";
 }
 
 }  // namespace

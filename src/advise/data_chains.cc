@@ -33,10 +33,10 @@ bool chases_pointer(const LoopFacts& facts, const DataChain& chain, int i) {
          });
 }
 
-bool is_addend(const Instruction& instruction, int read) {
+int data_position(const Instruction& instruction, int read) {
   const auto end = read < 0 ? instruction.reads.end() : instruction.reads.begin() + read;
-  return std::ranges::count(instruction.reads.begin(), end, ReadRole::Data, &Read::role) ==
-         addend_position(*instruction.form);
+  return static_cast<int>(
+      std::ranges::count(instruction.reads.begin(), end, ReadRole::Data, &Read::role));
 }
 
 // The operation by which an instruction folds a value into the chain, if the order of such
@@ -49,9 +49,12 @@ Operation reducing_operation(const LoopFacts& facts, const DataChain& chain, int
   if (uses[0].read >= 0 && facts.code[i].reads[uses[0].read].reg.file() == RegisterFile::Flags) {
     return Operation::Other;
   }
+  // The sign of a total that is subtracted alternates.
+  const int position = data_position(facts.code[i], uses[0].read);
+  if (negates_input(facts.code[i], position)) return Operation::Other;
   switch (operation) {
     case Operation::MultiplyAdd:
-      return is_addend(facts.code[i], uses[0].read) ? Operation::Add : Operation::Other;
+      return position == addend_position(facts.form(i)) ? Operation::Add : Operation::Other;
     case Operation::Add:
     case Operation::Multiply:
     case Operation::Logic:

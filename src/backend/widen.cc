@@ -6,6 +6,7 @@
 
 #include "backend/assembler.h"
 #include "backend/decoder.h"
+#include "backend/name_pattern.h"
 #include "backend/widen_spelling.h"
 
 namespace portent {
@@ -61,6 +62,18 @@ int addend_position(const Form& form) {
   const bool adds_last = name.find("madd") != name.npos || name.find("msub") != name.npos ||
                          name.ends_with("mad") || name.ends_with("msb");
   return adds_last ? 2 : 0;
+}
+
+bool negates_input(const Instruction& instruction, int position) {
+  const Form& form = *instruction.form;
+  if (form.operation == Operation::MultiplyAdd) {
+    return fits_any(form.mnemonic, form.isa == Isa::X86 ? "vf*msub*" : "fnm*");
+  }
+  if (fits_any(form.mnemonic, "neg fneg")) return true;
+  if (form.encoding == Encoding::X87 || !fits_any(form.mnemonic, "*sub* sbb sbc*")) return false;
+  // The memory that an instruction updates is its first operand.
+  const bool reversed = instruction.stores() || form.mnemonic.ends_with("subr");
+  return position == (reversed ? 0 : 1);
 }
 
 bool only_fills_upper_bits(const Instruction& instruction, size_t read) {

@@ -30,6 +30,8 @@ const Instruction* stand_in(const Form& like, const Work& work);
 
 // Which of a multiply-add's data registers is added, from 0. Its memory operand counts as the last.
 int addend_position(const Form& form);
+// Whether a sum or a multiply-add takes the input in that position with a minus sign.
+bool negates_input(const Instruction& instruction, int position);
 
 // Whether the register is read only for bits that a scalar result leaves as they were.
 bool only_fills_upper_bits(const Instruction& instruction, size_t read);

@@ -94,6 +94,7 @@ def test_what_ifs_that_cannot_apply_are_null(loop):
 @pytest.mark.parametrize("text", [
     x86_loop("addsd xmm0, [rsi+rax]", "movsd [rdi+rax], xmm0"),
     x86_loop("vfmadd213sd xmm0, xmm1, [rsi+rax]"),
+    x86_loop("movsd xmm1, [rsi+rax]", "subsd xmm1, xmm0", "movapd xmm0, xmm1"),
     x86_loop("movsd xmm0, [rsi+rax]", "call sin"),
     ".intel_syntax noprefix\ntop:\ninc rdi\ncmp byte ptr [rdi], 0\njne top\n",
     x86_loop("cmp byte ptr [rdi+rax], 0", "je found", step=1) + "found:\nret\n",
@@ -102,8 +103,8 @@ def test_what_ifs_that_cannot_apply_are_null(loop):
     x86_loop("mulx rcx, r8, [rsi+rax]", "mov [rdi+rax], rcx"),
     x86_loop("movsd xmm0, [rsi+rax]", "ucomisd xmm0, xmm1", "ja rare", "divsd xmm0, xmm1",
              "back:", "movsd [rdi+rax], xmm0") + "ret\nrare:\ncall report\njmp back\n",
-], ids=["prefix sum", "Horner", "call", "unknown trip count", "search with a bound", "histogram",
-        "carry", "high product", "call on another path"])
+], ids=["prefix sum", "Horner", "alternating sum", "call", "unknown trip count",
+        "search with a bound", "histogram", "carry", "high product", "call on another path"])
 def test_does_not_promise_to_vectorize_what_cannot_be(loop, text):
     region = loop(text)
     assert region["what_if"]["fully_vectorized"] is None
