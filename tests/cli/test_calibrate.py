@@ -177,8 +177,8 @@ def test_calibrate_sets_another_base_s_progress_aside(portent, tmp_path):
     progress = pathlib.Path(f"{model}.progress").read_text()
     done = subprocess.run([portent.path, "calibrate", "-o", model, "--extends", "llvm:znver3",
                            "--only", "cqo"], capture_output=True, text=True, timeout=120)
-    assert "extends llvm:znver4), and is now" in done.stderr
-    assert pathlib.Path(f"{model}.progress.old").read_text() == progress
+    assert "another job" in done.stderr
+    assert [aside.read_text() for aside in tmp_path.glob("*progress-*")] == [progress]
     report = portent.json("calibrate", "-o", model, "--extends", "llvm:znver4", "--only", "popcnt")
     assert report["forms_resumed"] == 6
 

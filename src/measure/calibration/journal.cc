@@ -34,6 +34,14 @@ std::string_view heading_of(std::string_view text) {
   return lines.empty() ? "" : lines.front();
 }
 
+// Each job has its own: "core.toml.progress-1-znver4-extends-llvm-znver4".
+std::string path_aside(const std::string& path, std::string_view heading) {
+  constexpr size_t kLongestName = 80;
+  std::string job(heading.substr(kJournalName.size(), kLongestName));
+  std::ranges::replace_if(job, [](char one) { return !is_letter(one) && !is_digit(one); }, '-');
+  return path + job;
+}
+
 }  // namespace
 
 Journal::Journal(std::string path, const std::string& job)
@@ -44,7 +52,7 @@ Journal::Journal(std::string path, const std::string& job)
   if (!text.empty() && !heading_of(text).starts_with(kJournalName)) {
     fail("{}: is in the way, and is not a calibration's progress file", path_);
   }
-  if (heading_of(text) != heading_) text = exchange_with_old(text);
+  if (heading_of(text) != heading_) text = exchange(text);
   std::vector<std::string_view> lines = split_lines(text);
   // The last line may have been cut off.
   if (!lines.empty() && !text.ends_with('\n')) lines.pop_back();
@@ -59,19 +67,18 @@ Journal::Journal(std::string path, const std::string& job)
 }
 
 // Sets another job's text aside, and returns this job's if that was set aside before.
-std::string Journal::exchange_with_old(std::string_view other) {
-  const std::string old_path = path_ + ".old";
-  const std::string old = read_if_there(old_path);
-  const bool is_own = heading_of(old) == heading_;
-  if (is_own) write_file(path_, old);
-  if (!heading_of(other).empty()) {
-    write_file(old_path, other);
-    warning_ = fmt::format("{} was of another job ({}), and is now {}", path_,
-                           split(heading_of(other), "\t").back(), old_path);
-  } else if (is_own) {
-    std::remove(old_path.c_str());
+std::string Journal::exchange(std::string_view other) {
+  if (const std::string_view heading = heading_of(other); !heading.empty()) {
+    write_file(path_aside(path_, heading), other);
+    warning_ = fmt::format("{} was of another job ({}), which will resume from {}", path_,
+                           split(heading, "\t").back(), path_aside(path_, heading));
   }
-  return is_own ? old : "";
+  const std::string own_path = path_aside(path_, heading_);
+  std::string own = read_if_there(own_path);
+  if (heading_of(own) != heading_) return "";
+  write_file(path_, own);
+  std::remove(own_path.c_str());
+  return own;
 }
 
 void Journal::rewrite_file() {

@@ -14,9 +14,8 @@ class Journal {
  public:
   using Fields = std::vector<std::string>;
 
-  // Takes up the entries of `path` if it was written for the same `job`, and otherwise moves them
-  // to `path` + ".old", from which that job resumes. Throws Error if the file cannot be written, or
-  // is not a journal.
+  // Takes up the entries of `job`. If `path` holds another job's, they move to a file beside it.
+  // Throws Error if the file cannot be written, or is not a journal.
   Journal(std::string path, const std::string& job);
 
   // Says where another job's entries went; empty if there were none.
@@ -30,7 +29,7 @@ class Journal {
   void remove_file();
 
  private:
-  std::string exchange_with_old(std::string_view other);
+  std::string exchange(std::string_view other);
   void rewrite_file();
 
   std::string path_;
