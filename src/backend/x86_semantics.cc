@@ -281,11 +281,11 @@ class X86Describer {
 
   void mark_gather_mask() { out_.reads[out_.reads.size() - 1].role = ReadRole::Mask; }
 
-  // LLVM's tables give neither rep nor loop their count.
+  // LLVM's tables give neither rep nor loop their count. That of loop is ready early.
   void add_count() {
     const X86Register count = {.reg = Register::general(1), .bits = 64};
     read(count, ReadRole::Data, -1, true);
-    write(count, WriteRole::Result, -1, true);
+    write(count, out_.has(Trait::Repeated) ? WriteRole::Result : WriteRole::WriteBack, -1, true);
   }
 
   void add_traits() {

@@ -14,7 +14,9 @@ namespace {
 std::optional<std::string> check_names(std::vector<std::string>& names, Isa isa) {
   const auto is_known = [&](const std::string& name) { return is_instruction_name(isa, name); };
   for (std::string& name : names) {
-    if (!is_known(name) && is_known(to_lower(name))) name = to_lower(name);
+    // RET and LEAVE are also opcodes, which 64-bit code does not have.
+    const bool is_opcode = is_known(name) && name != "RET" && name != "LEAVE";
+    if (!is_opcode && is_known(to_lower(name))) name = to_lower(name);
   }
   if (names.empty() || std::ranges::any_of(names, is_known)) return std::nullopt;
   return fmt::format("no instruction is called '{}' in {} disassembly", names.front(),

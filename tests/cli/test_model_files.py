@@ -106,6 +106,13 @@ def test_mnemonics_and_operands_may_be_in_any_case(portent, tmp_path, selector):
     assert region["cycles"] == 9 and not region["warnings"]
 
 
+def test_a_mnemonic_that_is_also_an_opcode_s_name_may_be_in_any_case(portent, tmp_path):
+    path = tmp_path / "core.toml"
+    path.write_text('version = 1\nextends = "skylake"\n'
+                    'instructions = [{ match = "LEAVE", uops = "p0:7" }]\n')
+    assert with_model(portent, path, "leave")["bounds"]["ports"] == 7
+
+
 @pytest.mark.parametrize("selector, cause", [
     ('match = "imulq"', "'imulq'"), ('operands = "reg,reg"', "'reg'"), ("bits = 65", "65 bits")])
 def test_a_rule_that_selects_nothing_is_named(portent, tmp_path, selector, cause):

@@ -46,7 +46,6 @@ CHAINS = {
     "x87 stack": ("skylake", "fld qword ptr [rsi]; faddp st(1), st", 3),
     "fxch swaps two chains": ("skylake", "fadd st, st(2); fxch st(1)", 3 / 2),
     "fxch on Zen": ("znver4", "fmul st, st(3); fxch st(1); fxch st(2)", 7 / 3),
-    # Timed on Zen 3.
     "xchg swaps two chains by its uops": (
         "skylake", "xchg rcx, rbx; imul rcx, rcx; imul rcx, rcx; imul rcx, rcx", (9 + 2 * 1.5) / 2),
     "a string's pointer does not wait for its data": (
@@ -59,6 +58,8 @@ CHAINS = {
     "fscale reads the second register": ("icelake-server", "fld1; fscale; fstp st(1)", (54, 56)),
     "fyl2x leaves its result below": ("icelake-server", "fldln2; fxch; fyl2x", (54, 55)),
     "fmad multiplies its destination": ("neoverse-v2", "fmad z0.s, p0/m, z1.s, z2.s", 4),
+    "fxtract is no slower than a division": ("skylake", "fxtract; fstp st(1)", (5, 14)),
+    # Timed on Zen 3.
     "xchg swaps two chains": ("znver3", "imul rdx, rdx; xchg rdx, rbx", 1.5),
     "xchg there and back": ("znver3", "imul rdx, rdx; xchg edx, ebx; inc rdx; xchg edx, ebx", 3),
     "movbe swaps after its load": ("znver3", "movbe edx, [rdi+rdx]", 5),
@@ -112,14 +113,15 @@ def test_memory_chains(portent, body, cycles):
     ("eor x2, x1, x9, lsr 3; eor x3, x1, x9, lsr 7", False),
 ])
 def test_aarch64_addresses_meet_only_where_the_code_makes_them(portent, addresses, recurs):
-    region = loop(portent, "neoverse-v2", addresses + "; ldr x7, [x2]; mul x7, x7, x7; str x7, [x3]")
+    update = "; ldr x7, [x2]; mul x7, x7, x7; str x7, [x3]"
+    region = loop(portent, "neoverse-v2", addresses + update)
     # A load takes four cycles and the product two.
     assert (region["bounds"]["dependencies"] >= 6) == recurs
 
 
 def test_loop_counts_an_index_down(portent):
     text = "top: imul $3, (%rdi,%rcx,4), %eax\nimul %eax, %eax\nmov %eax, (%rdi,%rcx,4)\nloop top\n"
-    assert all(3 not in chain["lines"] for chain in portent.regions(text, "znver4")[0]["recurrences"])
+    assert portent.regions(text, "skylake")[0]["bounds"]["dependencies"] == 1
 
 
 @pytest.mark.parametrize("body", ["bts dword ptr [rdi], 3", "movbe eax, [rdi]; movbe [rdi], eax"])
