@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "backend/name_pattern.h"
+#include "backend/widen.h"
 #include "compare/counter_step.h"
 #include "compare/element_size.h"
 #include "flow/entry_values.h"
@@ -17,8 +19,8 @@ namespace {
 
 constexpr int kSveGranuleBits = 128;
 
-bool is_scalable(const Instruction& instruction) {
-  return instruction.form->encoding == Encoding::Sve && instruction.form->packed;
+int vector_length_factor(const Instruction& instruction, const Core& core) {
+  return scalable_factor(*instruction.form, core.scalable_vector_bits());
 }
 
 std::vector<std::string_view> floating_point_work(const Form& form) {
@@ -85,23 +87,31 @@ int64_t stride_in_register(const RegionAnalysis& analysis, int position) {
          });
 }
 
-std::optional<int64_t> stride_on_core(const RegionAnalysis& analysis, const AccessPattern& access) {
+// Code for one vector length steps by plain constants instead.
+bool adds_vector_length(const Instruction& instruction) {
+  return instruction.isa() == Isa::AArch64 &&
+         fits_any(instruction.form->mnemonic, "inc? dec? addvl addpl");
+}
+
+std::optional<int64_t> stride_on_core(const RegionAnalysis& analysis, const AccessPattern& access,
+                                      bool steps_by_vectors) {
   // Each one goes through the loop again.
   constexpr size_t kLongestLoop = 2000;
   const Instruction& instruction = analysis.path().code[access.instruction];
-  if (!is_scalable(instruction) || instruction.memory->scattered) return access.stride;
+  if (!is_scalable(*instruction.form) || instruction.memory->scattered) return access.stride;
   const int factor = vector_length_factor(instruction, *analysis.core);
-  if (access.stride) return *access.stride * factor;
+  if (access.stride) return *access.stride * (steps_by_vectors ? factor : 1);
   if (!access.register_stride || analysis.path().code.size() > kLongestLoop) return std::nullopt;
   return stride_in_register(analysis, access.instruction) * factor;
 }
 
 void find_stream(const RegionAnalysis& analysis, LoopPace& pace) {
   std::map<int64_t, std::vector<const Instruction*>> by_stride;
+  const bool steps_by_vectors = std::ranges::any_of(analysis.path().code, adds_vector_length);
   for (const AccessPattern& access : analysis.prediction().accesses) {
     const Instruction& instruction = analysis.path().code[access.instruction];
     if (!walks_memory(access) || !(instruction.loads() || instruction.stores())) continue;
-    if (const std::optional<int64_t> stride = stride_on_core(analysis, access))
+    if (const std::optional<int64_t> stride = stride_on_core(analysis, access, steps_by_vectors))
       by_stride[std::abs(*stride)].push_back(&instruction);
   }
   if (by_stride.empty()) return;
@@ -113,11 +123,17 @@ void find_stream(const RegionAnalysis& analysis, LoopPace& pace) {
     loaded += access->loads() ? bytes : 0;
     stored += access->stores() ? bytes : 0;
     pace.vector_stream |= works_on_vectors(*access);
+    // SVE widens and narrows elements on their way.
+    if (is_scalable(*access->form) && 8 * access->memory->bytes < kSveGranuleBits) {
+      pace.shown_bytes =
+          std::max(1, access->memory->bytes * access->form->element_bits / kSveGranuleBits);
+    }
     if (access->loads() && !pace.shown_bytes) {
       const auto position = static_cast<int>(access - analysis.path().code.data());
       pace.shown_bytes = shown_element_bytes(analysis.path(), position);
     }
   }
+  pace.stride = stride;
   pace.stream_bytes = std::min(stride, std::max(loaded, stored));
 
   const Form* arithmetic = leading_vector_arithmetic(analysis.path());
@@ -140,6 +156,11 @@ std::map<std::string_view, int64_t> bit_operations(const Path& path) {
   return counts;
 }
 
+bool is_arithmetic(const Form& form) {
+  return !floating_point_work(form).empty() || form.operation == Operation::Add ||
+         form.operation == Operation::Multiply || form.operation == Operation::MultiplyAdd;
+}
+
 void tally_work(const RegionAnalysis& analysis, LoopPace& pace) {
   std::map<std::string_view, int64_t> elements;
   const auto add = [&](std::string_view kind, const Instruction& instruction, int bytes) {
@@ -155,6 +176,10 @@ void tally_work(const RegionAnalysis& analysis, LoopPace& pace) {
     const Form& form = *instruction.form;
     for (const std::string_view kind : floating_point_work(form))
       add(kind, instruction, form.data_bits / 8);
+    if (form.packed && is_arithmetic(form)) {
+      pace.computed_lanes += vector_length_factor(instruction, *analysis.core) * form.data_bits /
+                             (8 * element_bytes_of(form));
+    }
     if (form.floating_point) continue;
     if (form.operation == Operation::Multiply) ++elements["integer"];
     if (form.operation == Operation::Divide) add("quotient", instruction, form.data_bits / 8);
@@ -189,8 +214,18 @@ int element_bytes_beside(const LoopPace& pace, const LoopPace& other) {
   return std::min(pace.element_bytes, other.element_bytes);
 }
 
-double elements_beside(const LoopPace& pace, const LoopPace& other) {
+double elements_in_stream(const LoopPace& pace, const LoopPace& other) {
   return std::max(1.0, static_cast<double>(pace.stream_bytes) / element_bytes_beside(pace, other));
+}
+
+// Where scalar code skips the rest of each record, vector code loads that too and shuffles it away.
+double elements_beside(const LoopPace& pace, const LoopPace& other) {
+  const double elements = elements_in_stream(pace, other);
+  const bool drops_lanes = pace.computed_lanes > 0 && pace.computed_lanes < elements;
+  if (!drops_lanes || other.vector_stream || other.stream_bytes == other.stride) return elements;
+  const double records = elements_in_stream(other, pace) * static_cast<double>(pace.stride) /
+                         static_cast<double>(other.stride);
+  return std::clamp<double>(records, 1, pace.computed_lanes);
 }
 
 // A vector loop's counter may count whole vectors, so its work tells how many lanes are elements.
@@ -216,14 +251,11 @@ bool differ_only_in_loads(const LoopPace& before, const LoopPace& after) {
     return counts;
   };
   const auto work = without_loads(before.counts);
-  return work == without_loads(after.counts) && work.size() > work.count("store");
+  return work == without_loads(after.counts) && work.size() > work.count("store") &&
+         before.computed_lanes == after.computed_lanes && before.computed_lanes > 0;
 }
 
 }  // namespace
-
-int vector_length_factor(const Instruction& instruction, const Core& core) {
-  return is_scalable(instruction) ? std::max(1, core.scalable_vector_bits() / kSveGranuleBits) : 1;
-}
 
 LoopPace loop_pace(const RegionAnalysis& analysis) {
   LoopPace pace;

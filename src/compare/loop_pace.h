@@ -15,6 +15,8 @@ struct LoopPace {
   // The bytes by which its densest array advances, less any that it skips; 0 if no array advances
   // by a constant.
   int64_t stream_bytes = 0;
+  // With those that it skips.
+  int64_t stride = 0;
   int element_bytes = 1;
   // Vector moves do not show their element size, so it is a guess from the arithmetic.
   bool vector_stream = false;
@@ -26,6 +28,8 @@ struct LoopPace {
   int64_t counter_step = 0;
   // The most elements that one instruction of its arithmetic works on.
   int lanes = 1;
+  // Of all its vector arithmetic.
+  int computed_lanes = 0;
   // The results or elements moved, by kind of work.
   std::map<std::string_view, int64_t> counts;
   // It estimates reciprocals, as fast vector code does in place of divisions and roots.
@@ -34,9 +38,6 @@ struct LoopPace {
   // operation.
   std::map<std::string_view, double> work;
 };
-
-// How many times wider than its form says an SVE instruction's vectors are on this core; else 1.
-int vector_length_factor(const Instruction& instruction, const Core& core);
 
 LoopPace loop_pace(const RegionAnalysis& analysis);
 

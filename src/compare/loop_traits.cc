@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/widen.h"
 #include "isa/vector_work.h"
 
 namespace portent {
@@ -25,8 +26,8 @@ void count_instructions(const Path& path, const Core& core, LoopTraits& traits) 
     traits.divisions +=
         form.operation == Operation::Divide || form.operation == Operation::SquareRoot;
     if (!works_on_vectors(instruction)) continue;
-    traits.vector_bits =
-        std::max(traits.vector_bits, form.data_bits * vector_length_factor(instruction, core));
+    traits.vector_bits = std::max(
+        traits.vector_bits, form.data_bits * scalable_factor(form, core.scalable_vector_bits()));
   }
 }
 

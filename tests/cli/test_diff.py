@@ -174,3 +174,30 @@ def test_an_sve_loop_s_elements_follow_the_vector_length(diff, before, cpu, bits
     [change] = diff(function("f", scalable + end), function("f", scalar + end), "--cpu", cpu,
                     "--fail-above", "5%", status=3)
     assert (change["old"]["elements"], change["old"]["vector_bits"]) == (2 * bits / 64, bits)
+
+
+@pytest.mark.parametrize("body, scalar, elements", [
+    ("ld1b {z1.s}, p0/z, [x0, x3]\nadd z0.s, z0.s, z1.s\nincw x3",
+     "ldrb w2, [x0], #1\nadd w4, w4, w2", 256 / 32),
+    ("ld1d {z1.d}, p0/z, [x0, x3, lsl 3]\nld1d {z2.d}, p0/z, [x2, x3, lsl 3]\n"
+     "fmla z0.d, p0/m, z1.d, z2.d\nadd x3, x3, #4",
+     "ldr d1, [x0], #8\nldr d2, [x2], #8\nfmadd d0, d1, d2, d0", 4),
+], ids=["widened bytes", "one vector length"])
+def test_sve_elements_are_those_in_memory(diff, body, scalar, elements):
+    old, new = (function("f", f"1:\n{one}\nsubs x1, x1, #1\nb.ne 1b\n") for one in (body, scalar))
+    [change] = diff(old, new, "--cpu", "neoverse-v1")
+    assert change["old"]["elements"] == elements
+
+
+def test_fields_that_a_vector_loop_shuffles_away_are_no_elements(diff):
+    vector = "movups (%rdi), %xmm1\nshufps $136, 16(%rdi), %xmm1\naddps %xmm1, %xmm0\n"
+    scalar = "addss (%rdi), %xmm0\n"
+    [change] = diff(function("f", loop(scalar, 8)), function("f", loop(vector, 32)))
+    assert (change["old"]["elements"], change["new"]["elements"]) == (1, 4)
+
+
+def test_an_integer_product_of_vectors_is_more_work_than_one_of_scalars(diff):
+    scalar = "movl (%rdi), %ecx\nimull (%rsi), %ecx\naddl %ecx, %eax\n"
+    vector = "vmovdqu (%rdi), %ymm1\nvpmulld (%rsi), %ymm1, %ymm1\nvpaddd %ymm1, %ymm0, %ymm0\n"
+    [change] = diff(function("f", loop(scalar, 4)), function("f", loop(vector, 32)))
+    assert (change["old"]["elements"], change["new"]["elements"]) == (1, 8)
