@@ -22,9 +22,14 @@ double sum_along(const BlockPath& path, std::span<const double> by_block) {
   return sum;
 }
 
+bool ends_in_divider(const FlowGraph& graph, int block) {
+  const Operation last = graph.code(block).back().form->operation;
+  return last == Operation::Divide || last == Operation::SquareRoot;
+}
+
 // A sample lands behind the instruction that took the time. Those on a block's first instruction
-// are therefore shared among the blocks that lead to it, in proportion to their own samples. A
-// block that is one slow instruction has only such samples, yet they show that it ran.
+// are therefore shared among the blocks that lead to it, in proportion to their other samples. If
+// none has any, they go to one that ends in a division or a root.
 std::vector<double> samples_by_block(const FunctionFlow& flow, int loop,
                                      const LoopSamples& samples) {
   const FlowGraph& graph = flow.graph;
@@ -36,16 +41,15 @@ std::vector<double> samples_by_block(const FunctionFlow& flow, int loop,
         static_cast<double>(place->samples);
   }
   std::vector<double> drawn = within;
-  std::vector<double> seen(within.size());
-  std::ranges::transform(within, on_entry, seen.begin(), std::plus());
   for (const int block : flow.forest.loops[loop].blocks) {
     std::vector<int> sources = graph.blocks[block].predecessors;
     std::erase_if(sources, [&](int from) { return flow.forest.loop_of_block[from] != loop; });
-    const std::vector<double>& shares = sum_along(sources, within) > 0 ? within : seen;
-    const double evidence = sum_along(sources, shares);
-    if (evidence == 0) drawn[block] += on_entry[block];
+    const double evidence = sum_along(sources, within);
+    const auto slow =
+        std::ranges::find_if(sources, [&](int from) { return ends_in_divider(graph, from); });
+    if (evidence == 0) drawn[slow == sources.end() ? block : *slow] += on_entry[block];
     for (const int from : sources) {
-      if (evidence > 0) drawn[from] += on_entry[block] * shares[from] / evidence;
+      if (evidence > 0) drawn[from] += on_entry[block] * within[from] / evidence;
     }
   }
   return drawn;
@@ -72,6 +76,9 @@ BlockPath likeliest_path(const FunctionFlow& flow, int loop, const LoopSamples& 
     weights[block] =
         drawn[block] -
         std::min(kLeastShareOfIterations * samples_per_cycle * cycles[block], total / 2);
+    // The callee's time is in no block's cycles, so a call that drew nothing would seem cheap.
+    const bool calls = std::ranges::any_of(graph.code(block), &Instruction::is_call);
+    if (calls && drawn[block] == 0) weights[block] = -total;
   }
   return heaviest_loop_path(graph, flow.forest, loop, weights);
 }

@@ -22,7 +22,7 @@ std::string hot_path_sentence(const ProfiledLoop& loop) {
   uint64_t samples = 0;
   for (const Instruction& each : hot.hot_path.path().code) samples += hot.samples_at(each.address);
   return fmt::format(
-      "Of {} paths, the samples show it to take this one, which holds {} of them. The "
+      "Of {} paths, the samples point to this one, which holds {} of them. The "
       "paths take {} to {} cycles.",
       hot.analysis.region->paths.size() + hot.analysis.region->paths_left_out,
       format_coverage(percent_of_loop(samples, loop)),

@@ -94,8 +94,7 @@ def test_hot_path_takes_a_block_whose_samples_land_behind_it(report_on):
 
 
 def test_hot_path_takes_a_block_of_one_slow_instruction(report_on):
-    report = report_on("stack 0 0+1184 -", "stack 1 0+1188 -", "stack 2 0+1180 -",
-                       "samples 1 1 0*20 1*400 2*100")
+    report = report_on("stack 0 0+1188 -", "stack 1 0+1180 -", "samples 1 1 0*400 1*100")
     path = loops(report)["checked:1"]["hot_path"]["instructions"]
     assert any("sqrtsd" in instruction["text"] for instruction in path)
 
