@@ -82,6 +82,12 @@ std::optional<Advice> advise_layout(const Findings& findings) {
       strides ? "Store each field in an array of its own, or swap the loops so that the inner one "
                 "runs along memory."
               : "Sort or pack the data once so that the loop reads it in order.";
+  if (std::ranges::any_of(accesses,
+                          [&](int i) { return facts.of[i].walk == Walk::VariableStride; })) {
+    change +=
+        " If a stride in a register is really one element, say so (`contiguous` in Fortran), or "
+        "build with -O3, which adds a version for that.";
+  }
   if (pays && contiguous->factor > 1) change += " The prediction is for the loop vectorized then.";
   return Advice{
       "layout",

@@ -116,8 +116,11 @@ void add_source_steps(const VectorObstacles& obstacles, std::vector<std::string>
     steps.emplace_back(
         "use `#pragma omp simd` with -fopenmp-simd if no iteration reads what another writes");
   }
-  if (obstacles.branches_on_data)
-    steps.emplace_back("turn the branch on data into a select (`c ? a : b`)");
+  if (obstacles.branches_on_data) {
+    steps.emplace_back(
+        "turn the branch on data into a select (`c ? a : b`; on floating-point values GCC may also "
+        "need -ffast-math)");
+  }
 }
 
 std::string steps_as_sentence(const std::vector<std::string>& steps) {

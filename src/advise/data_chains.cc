@@ -49,9 +49,7 @@ Operation reducing_operation(const LoopFacts& facts, const DataChain& chain, int
   if (uses[0].read >= 0 && facts.code[i].reads[uses[0].read].reg.file() == RegisterFile::Flags) {
     return Operation::Other;
   }
-  // The sign of a total that is subtracted alternates.
   const int position = data_position(facts.code[i], uses[0].read);
-  if (negates_input(facts.code[i], position)) return Operation::Other;
   switch (operation) {
     case Operation::MultiplyAdd:
       return position == addend_position(facts.form(i)) ? Operation::Add : Operation::Other;
@@ -72,7 +70,18 @@ bool shows_partial_results(const LoopFacts& facts, const DataChain& chain, int i
   });
 }
 
+// As in s = x - s.
+bool alternates_sign(const LoopFacts& facts, const DataChain& chain) {
+  const auto negates = [&](int i) {
+    const std::vector<Use> uses = inputs_from_chain(facts, chain, i);
+    return uses.size() == 1 &&
+           negates_input(facts.code[i], data_position(facts.code[i], uses[0].read));
+  };
+  return std::ranges::count_if(chain.instructions, negates) % 2 == 1;
+}
+
 bool is_reduction(const LoopFacts& facts, const DataChain& chain) {
+  if (alternates_sign(facts, chain)) return false;
   Operation common = Operation::Move;
   for (const int i : chain.instructions) {
     const Operation operation = reducing_operation(facts, chain, i);

@@ -111,6 +111,11 @@ def test_does_not_promise_to_vectorize_what_cannot_be(loop, text):
     assert not {"vectorize", "accumulators"} & set(advice(region))
 
 
+def test_two_changes_of_sign_leave_a_reduction(loop):
+    region = loop(x86_loop(*["vfmsub231sd xmm0, xmm1, [rsi+rax]"] * 2))
+    assert "accumulators" in advice(region)
+
+
 def test_a_branch_on_data_that_stays_in_the_loop_can_become_a_select(loop):
     text = x86_loop("mov ecx, [rsi+rax]", "test ecx, ecx", "js skip", "imul ecx, edx", "skip:",
                     "mov [rdi+rax], ecx", step=4)
