@@ -36,8 +36,16 @@ bool ends_with_name(std::string_view text, std::string_view name) {
   return text.empty() || text.ends_with("::") || text.ends_with(' ') || text.ends_with("_MOD_");
 }
 
+std::string_view before_parameters(std::string_view name) {
+  constexpr std::string_view kCallOperator = "operator()";
+  const size_t call = name.rfind(kCallOperator);
+  return name.substr(0,
+                     call != std::string_view::npos ? call + kCallOperator.size() : name.find('('));
+}
+
 bool matches_loosely(const std::string& name, std::string_view symbol, const std::string& pattern) {
   if (ends_with_name(name, pattern) || ends_with_name(name.substr(0, name.find('(')), pattern) ||
+      ends_with_name(before_parameters(name), pattern) ||
       ends_with_name(without_brackets(name), pattern)) {
     return true;
   }
@@ -267,7 +275,9 @@ std::vector<const Function*> find_functions(const Program& program, std::string_
   if (pattern.empty() || !found.empty()) return found;
   const std::string wanted(pattern);
   for (const Function& function : program.image.functions) {
-    if (matches_loosely(program.function_name(function), function.symbol, wanted)) {
+    const std::string name = program.function_name(function);
+    const std::string label(program.image.symbol_at(function.range.begin));
+    if (matches_loosely(name.empty() ? label : name, function.symbol, wanted)) {
       found.push_back(&function);
     }
   }

@@ -107,8 +107,11 @@ bool CsvColumnReader::take_as_header(std::string_view text, char separator) {
 // A title may hold the column's name too. Then the row below it has a word where data would be.
 bool CsvColumnReader::may_replace_header(std::string_view text) {
   split_csv_row(text, separator_, fields_);
-  return column_index_ >= fields_.size() ||
-         fields_[column_index_].find_first_of("0123456789") == std::string_view::npos;
+  if (column_index_ >= fields_.size()) return true;
+  const std::string_view cell = fields_[column_index_];
+  const bool may_be_number = cell.find_first_of("0123456789") != std::string_view::npos ||
+                             cell.find_first_not_of("abcdefABCDEF ") == std::string_view::npos;
+  return cell.empty() || !may_be_number;
 }
 
 void CsvColumnReader::find_header() {

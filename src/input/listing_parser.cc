@@ -27,6 +27,14 @@ class ListingParser {
   void read_line(std::string_view line, int number) {
     const bool indented = !line.empty() && is_blank(line[0]);
     line = trim(line);
+    // objdump -F writes this behind every symbol.
+    const size_t offset = line.rfind("> (File Offset: ");
+    if (offset != std::string_view::npos && line.ends_with("):")) {
+      const size_t open = line.find('<');
+      next_.function = line.substr(open + 1, offset - open - 1);
+      return;
+    }
+    if (offset != std::string_view::npos) line = line.substr(0, offset + 1);
     const bool has_percentage = is_percentage(first_word(line));
     take_margin(line);
     if (starts_new_part(line)) {

@@ -153,7 +153,8 @@ bool is_ascii(std::string_view text) {
 // GCC writes names in UTF-8 as they are, and LLVM takes them only in quotes. Typographic dashes,
 // quotes and spaces are left to be reported.
 std::string quote_if_not_ascii(std::string_view word, std::string_view /*after*/) {
-  if (is_ascii(word) || contains(word, "\xe2") || contains(word, "\xc2\xa0")) {
+  if (is_ascii(word) || contains(word, "\xe2\x80") || contains(word, "\xe2\x88") ||
+      contains(word, "\xc2\xa0")) {
     return std::string(word);
   }
   const size_t start = word.starts_with('$') ? 1 : 0;

@@ -28,6 +28,11 @@ def test_reads_csv_as_people_save_it(portent, text):
     assert [row["cycles"] for row in batch(portent, text)] == ["3.00", "6.00"]
 
 
+def test_a_first_row_of_letters_is_not_taken_for_the_header(portent):
+    rows = batch(portent, "hex,format\nffcf,hex\n90,hex\n")
+    assert [row["hex"] for row in rows] == ["ffcf", "90"]
+
+
 def test_a_bad_row_gets_an_error_and_the_run_goes_on(portent):
     rows = batch(portent, f'hex,n\n=1+2,a\n,b\n480f,c\n48,0f,af,c0,d\n{IMUL_HEX},e\n')
     assert [row["cycles"] for row in rows] == ["", "", "", "", "3.00"]

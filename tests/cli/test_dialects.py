@@ -311,3 +311,19 @@ def test_names_may_be_in_utf_8(portent, body):
     text = f".globl länge\n.type länge, @function\nlänge:\n1:\n{body}\njne 1b\nret\n"
     [region] = portent.regions(text + ".size länge, .-länge\n", "skylake", "--function", "länge")
     assert len(region["instructions"]) == 5 and "calls läuft" in str(region["warnings"])
+
+
+def test_objdump_s_file_offsets_are_ignored(portent):
+    listing = ("0000000000001000 <f> (File Offset: 0x1000):\n"
+               "    1000:\t48 0f af c0 \timul   %rax,%rax\n"
+               "    1004:\tff c9       \tdec    %ecx\n"
+               "    1006:\t75 f8       \tjne    1000 <f> (File Offset: 0x1000)\n"
+               "    1008:\tc3          \tret\n")
+    [region] = portent.regions(listing, "skylake", "--function", "f")
+    assert (region["kind"], region["cycles"]) == ("loop", 3)
+
+
+@pytest.mark.parametrize("name", ["operator()", "ns::V<int>::operator()"])
+def test_a_call_operator_can_be_named(portent, name):
+    text = "ns::V<int>::operator()(long) const:\n1: imul %rax, %rax\ndec %ecx\njnz 1b\nret\n"
+    assert portent.regions(text, "skylake", "--function", name)[0]["cycles"] == 3
