@@ -4,6 +4,7 @@
 #include "backend/x86_linear.h"
 #include "backend/x86_opcode.h"
 #include "backend/x86_registers.h"
+#include "backend/x87_operands.h"
 
 namespace portent {
 namespace {
@@ -25,7 +26,7 @@ class X86Describer {
     add_implicit_operands();
     add_memory_access();
     if (opcode_.form.encoding == Encoding::X87) {
-      add_x87_stack_operands();
+      add_x87_operands(out_);
     } else {
       add_partial_register_merges();
     }
@@ -205,53 +206,6 @@ class X86Describer {
     const int elements = std::min(index_bits_ / index_element_bits,
                                   std::max<int>(form.register_bits, 128) / element_bits);
     return elements * element_bits / 8;
-  }
-
-  // Returns false for any instruction but those that work on the top two registers without saying
-  // so.
-  bool add_x87_function_operands() {
-    const Form& form = opcode_.form;
-    const bool splits = in_x86_family(form, "fsincos fptan fxtract");
-    if (!splits && !in_x86_family(form, "fyl2x fpatan fscale fprem fcompp fucompp")) return false;
-    const X86Register top = {.reg = Register::other(0), .bits = 80};
-    const X86Register second = {.reg = Register::other(1), .bits = 80};
-    out_.reads.erase_if([](const Read& input) { return input.bits == 80; });
-    read(top, ReadRole::Data, -1, true);
-    if (!splits) read(second, ReadRole::Data, -1, true);
-    if (form.register_stack_change >= 0) write(top, WriteRole::Result, 0, true);
-    if (splits || form.register_stack_change == -1) write(second, WriteRole::Result, 0, true);
-    return true;
-  }
-
-  // LLVM names at most one x87 register and none of the writes.
-  void add_x87_stack_operands() {
-    const Form& form = opcode_.form;
-    const X86Register top = {.reg = Register::other(0), .bits = 80};
-    X86Register named;
-    for (const Read& input : out_.reads) {
-      if (input.bits == 80) named = {.reg = input.reg, .bits = 80};
-    }
-    out_.writes.erase_if([](const Write& output) { return output.bits == 80; });
-    if (in_x86_family(form, "fldcw fldenv fnst fninit fnclex ffree fnsave frstor")) return;
-    if (add_x87_function_operands()) return;
-    if (form.register_stack_change > 0) return write(top, WriteRole::Result, 0, true);
-    // Nor does it name the flags that a conditional move tests.
-    if (in_x86_family(form, "fcmov")) {
-      for_each_flag_group(kAllStatusFlags,
-                          [&](const X86Register& flag) { read(flag, ReadRole::Data, -1, true); });
-    }
-
-    if (form.operation == Operation::Move) {
-      out_.reads.erase_if([](const Read& input) { return input.bits == 80; });
-    }
-    if (form.operation != Operation::Move || named.reg || out_.stores()) {
-      read(top, out_.stores() ? ReadRole::StoreData : ReadRole::Data, -1, true);
-    }
-    if (out_.stores() || form.operation == Operation::Compare) return;
-    const bool into_named = named.reg && (form.operation == Operation::Move ||
-                                          form.opcode_name.find("rST0") != std::string_view::npos);
-    write(into_named ? named : top, WriteRole::Result, 0, true);
-    if (form.mnemonic == "fxch") write(named, WriteRole::Result, 0, true);
   }
 
   // A write of 8 or 16 bits keeps the rest of the register.

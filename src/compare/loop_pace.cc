@@ -5,13 +5,11 @@
 #include <cmath>
 #include <cstdlib>
 #include <numeric>
-#include <utility>
 
-#include "backend/name_pattern.h"
 #include "backend/widen.h"
+#include "compare/core_stride.h"
 #include "compare/counter_step.h"
 #include "compare/element_size.h"
-#include "flow/entry_values.h"
 #include "isa/vector_work.h"
 
 namespace portent {
@@ -61,57 +59,13 @@ const Form* leading_vector_arithmetic(const Path& path) {
   return leading;
 }
 
-uint64_t address_from(const MemoryAccess& memory, const GeneralValues& values) {
-  const auto term = [&](Register reg) {
-    return reg.file() == RegisterFile::General ? values[reg.number()] : 0;
-  };
-  return term(memory.base) + term(memory.index) * memory.scale;
-}
-
-// SVE code steps by a register that it set to a multiple of the vector length before the loop.
-// Where that cannot be followed, the vectors that it moves by one base are taken to be adjacent.
-int64_t stride_in_register(const RegionAnalysis& analysis, int position) {
-  const std::span<const Instruction> code = analysis.path().code;
-  const MemoryAccess& memory = *code[position].memory;
-  if (std::optional<GeneralValues> values = analysis.options.entry_values) {
-    advance_values(code.first(position), *values);
-    const uint64_t first = address_from(memory, *values);
-    advance_values(code.subspan(position), *values);
-    advance_values(code.first(position), *values);
-    const auto stride = static_cast<int64_t>(address_from(memory, *values) - first);
-    if (stride != 0 && std::in_range<int32_t>(stride)) return stride;
-  }
-  return memory.bytes * std::ranges::count_if(code, [&](const Instruction& other) {
-           return other.memory && other.memory->base == memory.base &&
-                  other.loads() == memory.loads;
-         });
-}
-
-// Code for one vector length steps by plain constants instead.
-bool adds_vector_length(const Instruction& instruction) {
-  return instruction.isa() == Isa::AArch64 &&
-         fits_any(instruction.form->mnemonic, "inc? dec? addvl addpl");
-}
-
-std::optional<int64_t> stride_on_core(const RegionAnalysis& analysis, const AccessPattern& access,
-                                      bool steps_by_vectors) {
-  // Each one goes through the loop again.
-  constexpr size_t kLongestLoop = 2000;
-  const Instruction& instruction = analysis.path().code[access.instruction];
-  if (!is_scalable(*instruction.form) || instruction.memory->scattered) return access.stride;
-  const int factor = vector_length_factor(instruction, *analysis.core);
-  if (access.stride) return *access.stride * (steps_by_vectors ? factor : 1);
-  if (!access.register_stride || analysis.path().code.size() > kLongestLoop) return std::nullopt;
-  return stride_in_register(analysis, access.instruction) * factor;
-}
-
 void find_stream(const RegionAnalysis& analysis, LoopPace& pace) {
   std::map<int64_t, std::vector<const Instruction*>> by_stride;
-  const bool steps_by_vectors = std::ranges::any_of(analysis.path().code, adds_vector_length);
+  const CoreStrides strides(analysis);
   for (const AccessPattern& access : analysis.prediction().accesses) {
     const Instruction& instruction = analysis.path().code[access.instruction];
     if (!walks_memory(access) || !(instruction.loads() || instruction.stores())) continue;
-    if (const std::optional<int64_t> stride = stride_on_core(analysis, access, steps_by_vectors))
+    if (const std::optional<int64_t> stride = strides.of(access))
       by_stride[std::abs(*stride)].push_back(&instruction);
   }
   if (by_stride.empty()) return;

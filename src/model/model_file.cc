@@ -303,41 +303,11 @@ class ModelMerger {
   std::vector<std::string_view> loaded_;
 };
 
-// Such a file still opens, since LLVM may have renamed an opcode after it was written.
-void warn_of_void_selectors(const ModelValue& file, CoreDescription& core) {
-  constexpr size_t kMostNamed = 3;
-  std::vector<std::string> warnings;
-  const auto check = [&](Selector& selector, const ModelValue& value) {
-    if (const std::optional<std::string> reason = check_selector(selector, core.identity.isa)) {
-      warnings.push_back(fmt::format("{}: this selects nothing, as {}", value.place(), *reason));
-    }
-  };
-  if (const ModelValue* list = file.find("instructions")) {
-    const std::vector<const ModelValue*> values = list->items();
-    const std::span<Rule> own = std::span(core.rules).last(values.size());
-    for (size_t i = 0; i < own.size(); ++i) check(own[i].selector, *values[i]);
-  }
-  if (const ModelValue* list = file.find("fusions")) {
-    const std::vector<const ModelValue*> values = list->items();
-    for (size_t i = 0; i < values.size(); ++i) {
-      check(core.fusions[i].first, *values[i]);
-      check(core.fusions[i].second, *values[i]);
-    }
-  }
-  if (warnings.size() > kMostNamed) {
-    warnings[kMostNamed] = fmt::format("and {} more", warnings.size() - kMostNamed);
-    warnings.resize(kMostNamed + 1);
-  }
-  std::string& caveat = core.identity.caveat;
-  if (!caveat.empty()) warnings.insert(warnings.begin(), caveat);
-  caveat = join(warnings, "; ");
-}
-
 }  // namespace
 
 CoreDescription read_user_model(const ModelValue& file) {
   CoreDescription core = read_model(file);
-  warn_of_void_selectors(file, core);
+  check_selectors(file, core);
   return core;
 }
 

@@ -54,12 +54,41 @@ std::optional<std::string> check_widths(const Selector& selector) {
   return std::nullopt;
 }
 
-}  // namespace
-
 std::optional<std::string> check_selector(Selector& selector, Isa isa) {
   const std::optional<std::string> by_name = check_names(selector.names, isa);
   const std::optional<std::string> by_operands = check_operands(selector.operands, isa);
   return by_name ? by_name : by_operands ? by_operands : check_widths(selector);
+}
+
+}  // namespace
+
+void check_selectors(const ModelValue& file, CoreDescription& core) {
+  constexpr size_t kMostNamed = 3;
+  std::vector<std::string> warnings;
+  const auto check = [&](Selector& selector, const ModelValue& value) {
+    if (const std::optional<std::string> reason = check_selector(selector, core.identity.isa)) {
+      warnings.push_back(fmt::format("{}: this selects nothing, as {}", value.place(), *reason));
+    }
+  };
+  if (const ModelValue* list = file.find("instructions")) {
+    const std::vector<const ModelValue*> values = list->items();
+    const std::span<Rule> own = std::span(core.rules).last(values.size());
+    for (size_t i = 0; i < own.size(); ++i) check(own[i].selector, *values[i]);
+  }
+  if (const ModelValue* list = file.find("fusions")) {
+    const std::vector<const ModelValue*> values = list->items();
+    for (size_t i = 0; i < values.size(); ++i) {
+      check(core.fusions[i].first, *values[i]);
+      check(core.fusions[i].second, *values[i]);
+    }
+  }
+  if (warnings.size() > kMostNamed) {
+    warnings[kMostNamed] = fmt::format("and {} more", warnings.size() - kMostNamed);
+    warnings.resize(kMostNamed + 1);
+  }
+  std::string& caveat = core.identity.caveat;
+  if (!caveat.empty()) warnings.insert(warnings.begin(), caveat);
+  caveat = join(warnings, "; ");
 }
 
 }  // namespace portent

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "model/selector.h"
+#include "model/description.h"
+#include "model/document.h"
 
 namespace portent {
 
-// Puts mnemonics and operand kinds in lower case. Returns why the selector can accept no
-// instruction, if that shows in its words.
-std::optional<std::string> check_selector(Selector& selector, Isa isa);
+// Puts the mnemonics and operand kinds of the rules that `file` added to `core` in lower case, and
+// names in the caveat those whose words show that they can select nothing. Such a file still opens,
+// since LLVM may have renamed an opcode after it was written.
+void check_selectors(const ModelValue& file, CoreDescription& core);
 
 }  // namespace portent
