@@ -63,7 +63,9 @@ class UopLayout {
   const Uop* find_write_back_uop(const BodyStep& step) const {
     if (!step.instruction->has(Trait::WriteBack)) return nullptr;
     const auto found = std::ranges::find_if(step.timing->uops, [&](const Uop& uop) {
-      return uop.kind == UopKind::Compute && (uop.ports & pipeline_.rename.integer_ports) != 0;
+      // A longer one stands for a string instruction's microcode.
+      return uop.kind == UopKind::Compute && uop.cycles <= 1 &&
+             (uop.ports & pipeline_.rename.integer_ports) != 0;
     });
     return found == step.timing->uops.end() ? nullptr : &*found;
   }

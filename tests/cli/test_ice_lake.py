@@ -36,6 +36,7 @@ CASES = {
     "an x87 maximum waits for the flags": ("fcomi st, st(1); fcmovb st, st(1)", 7),
     "to a general register and back": ("vmovd eax, xmm0; vpbroadcastd xmm0, eax", 6),
     "to a mask and back": ("vpmovw2m k1, zmm0; vpmovm2w zmm0, k1", 6),
+    "a string copy without rep": ("mov rsi, r14; mov rdi, rbp; " + times(4, "movsq"), 17),
     "a short string costs its start": ("mov rdi, r14; mov ecx, 11; rep stosq", 31),
 
     "a product holds up an average": (
