@@ -60,7 +60,7 @@ int addend_position(const Form& form) {
   }
   const std::string_view name = form.mnemonic;
   const bool adds_last = name.find("madd") != name.npos || name.find("msub") != name.npos ||
-                         name.ends_with("mad") || name.ends_with("msb");
+                         (name.ends_with("mad") && name != "ftmad") || name.ends_with("msb");
   return adds_last ? 2 : 0;
 }
 

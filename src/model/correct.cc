@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/name_pattern.h"
+#include "backend/widen.h"
 
 namespace portent {
 namespace {
@@ -91,8 +91,7 @@ void correct_write_latencies(const Correction& rule, const Instruction& instruct
 
 // SVE's mad and its kin overwrite a factor.
 bool adds_last_input(const Form& form) {
-  return form.encoding == Encoding::Sve && fits_any(form.mnemonic, "mad msb f*mad f*msb") &&
-         form.mnemonic != "ftmad";
+  return form.encoding == Encoding::Sve && addend_position(form) == 2;
 }
 
 // The accumulator is the input that is also the destination or, where the form names it on its own

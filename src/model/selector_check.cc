@@ -13,10 +13,10 @@ namespace {
 // Braces may give names that do not exist beside those that do.
 std::optional<std::string> check_names(std::vector<std::string>& names, Isa isa) {
   const auto is_known = [&](const std::string& name) { return is_instruction_name(isa, name); };
-  for (std::string& name : names) {
-    // RET and LEAVE are also opcodes, which 64-bit code does not have.
-    const bool is_opcode = is_known(name) && name != "RET" && name != "LEAVE";
-    if (!is_opcode && is_known(to_lower(name))) name = to_lower(name);
+  // A name such as RET may be an opcode's too, so both spellings count.
+  for (const std::string& name : std::vector(names)) {
+    std::string lower = to_lower(name);
+    if (lower != name && is_known(lower)) names.push_back(std::move(lower));
   }
   if (names.empty() || std::ranges::any_of(names, is_known)) return std::nullopt;
   return fmt::format("no instruction is called '{}' in {} disassembly", names.front(),
