@@ -1,11 +1,10 @@
 #include "analysis/select.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <charconv>
 
 #include "analysis/function.h"
+#include "analysis/function_name.h"
 #include "analysis/line_ranges.h"
 #include "analysis/region_builder.h"
 #include "base/error.h"
@@ -16,46 +15,6 @@ namespace portent {
 namespace {
 
 constexpr size_t kMaxFunctionsSuggested = 8;
-
-// "void ns::sum<int>(int*) [clone .cold]" gives "void ns::sum".
-std::string without_brackets(std::string_view name) {
-  std::string plain;
-  int depth = 0;
-  for (const char c : name) {
-    if (c == '(' || c == '<' || c == '[') ++depth;
-    if (depth == 0) plain += c;
-    if ((c == ')' || c == '>' || c == ']') && depth > 0) --depth;
-  }
-  if (plain.ends_with(" const")) plain.resize(plain.size() - 6);
-  return std::string(trim(plain));
-}
-
-bool ends_with_name(std::string_view text, std::string_view name) {
-  if (!text.ends_with(name)) return false;
-  text.remove_suffix(name.size());
-  return text.empty() || text.ends_with("::") || text.ends_with(' ') || text.ends_with("_MOD_");
-}
-
-std::string_view before_parameters(std::string_view name) {
-  constexpr std::string_view kCallOperator = "operator()";
-  const size_t call = name.rfind(kCallOperator);
-  return name.substr(0,
-                     call != std::string_view::npos ? call + kCallOperator.size() : name.find('('));
-}
-
-bool matches_loosely(const std::string& name, std::string_view symbol, const std::string& pattern) {
-  if (ends_with_name(name, pattern) || ends_with_name(name.substr(0, name.find('(')), pattern) ||
-      ends_with_name(before_parameters(name), pattern) ||
-      ends_with_name(without_brackets(name), pattern)) {
-    return true;
-  }
-  // Apple puts an underscore before a name and Fortran one after it; GCC's clones add ".isra.0".
-  if (symbol == "_" + pattern || symbol == pattern + "_" || symbol.starts_with(pattern + ".")) {
-    return true;
-  }
-  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0 ||
-         fnmatch(pattern.c_str(), std::string(symbol).c_str(), 0) == 0;
-}
 
 [[noreturn]] void fail_no_function(const Program& program, std::string_view pattern) {
   std::vector<std::string> names;
@@ -198,22 +157,26 @@ class RegionChooser {
   void add_functions(const std::vector<const Function*>& functions) {
     for (const Function* function : functions) {
       const FunctionFlow flow = trace_function(program_, *function);
-      if (!flow.forest.loops.empty()) {
-        add_innermost(flow, 0, flow.forest.loops.size());
-      } else if (program_.is_text || functions.size() == 1) {
-        regions_.push_back(function_region(program_, flow));
-      } else {
-        add_if_readable(flow);
+      const bool is_one_of_many = !program_.is_text && functions.size() > 1;
+      const std::vector<Loop>& loops = flow.forest.loops;
+      if (loops.empty())
+        add_if_readable(is_one_of_many, flow.name, [&] { return function_region(program_, flow); });
+      for (int loop = 0; loop < std::ssize(loops); ++loop) {
+        if (!loops[loop].innermost()) continue;
+        add_if_readable(is_one_of_many, "loop " + flow.loop_id(loop),
+                        [&] { return loop_region(program_, flow, loop); });
       }
     }
   }
 
   // One function of a binary that turns out to be a table should not hide all the others.
-  void add_if_readable(const FunctionFlow& flow) {
+  template <typename MakeRegion>
+  void add_if_readable(bool is_one_of_many, const std::string& name, MakeRegion make_region) {
     try {
-      regions_.push_back(function_region(program_, flow));
+      regions_.push_back(make_region());
     } catch (const Error& error) {
-      warnings_.push_back(fmt::format("{}, so {} is left out", error.what(), flow.name));
+      if (!is_one_of_many) throw;
+      warnings_.push_back(fmt::format("{}, so {} is left out", error.what(), name));
     }
   }
 
@@ -277,7 +240,7 @@ std::vector<const Function*> find_functions(const Program& program, std::string_
   for (const Function& function : program.image.functions) {
     const std::string name = program.function_name(function);
     const std::string label(program.image.symbol_at(function.range.begin));
-    if (matches_loosely(name.empty() ? label : name, function.symbol, wanted)) {
+    if (name_fits(name.empty() ? label : name, function.symbol, wanted)) {
       found.push_back(&function);
     }
   }

@@ -68,6 +68,7 @@ std::optional<uint64_t> take_address(std::string_view& line) {
   } else if (rest.starts_with('<') && closing_angle(rest) != std::string_view::npos) {
     rest = trim(rest.substr(closing_angle(rest) + 1));
     take_prefix(rest, ":");
+    if (rest.starts_with("(File Offset: ")) rest = trim(rest.substr(rest.find(')') + 1));
   } else {
     return std::nullopt;
   }

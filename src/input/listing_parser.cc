@@ -34,7 +34,8 @@ class ListingParser {
       next_.function = line.substr(open + 1, offset - open - 1);
       return;
     }
-    if (offset != std::string_view::npos) line = line.substr(0, offset + 1);
+    if (offset != std::string_view::npos && line.find(')', offset) == line.size() - 1)
+      line = line.substr(0, offset + 1);
     const bool has_percentage = is_percentage(first_word(line));
     take_margin(line);
     if (starts_new_part(line)) {

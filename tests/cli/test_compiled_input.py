@@ -134,6 +134,16 @@ def test_damaged_objects_give_an_error(portent, source, tmp_path):
         build(source, "clang-22 --target=riscv64", "-c", "other.o"), status=1).stderr
 
 
+def test_data_in_one_loop_does_not_hide_the_other_functions(portent, tmp_path):
+    body = ".type {0}, @function\n{0}:\n1: dec %ecx\njz 2f\n{1}\njmp 1b\n2: ret\n.size {0}, .-{0}\n"
+    table = "js 3f\n.byte 0x0f, 0x04\n3:"
+    source = tmp_path / "k.s"
+    source.write_text(body.format("good", "nop") + body.format("table", "nop\n" + table))
+    path = build(source, "gcc", "-c", "k.o")
+    report = portent.json("analyze", path, "--cpu", "skylake")
+    assert "good:1" in [region["id"] for region in report["regions"]]
+
+
 def test_damaged_tables_do_not_crash(portent, source, tmp_path):
     path = build(source, "gcc -O2 -g", "-c", "k.o")
     whole, expected = path.read_bytes(), loops(portent, path)

@@ -323,7 +323,23 @@ def test_objdump_s_file_offsets_are_ignored(portent):
     assert (region["kind"], region["cycles"]) == ("loop", 3)
 
 
-@pytest.mark.parametrize("name", ["operator()", "ns::V<int>::operator()"])
-def test_a_call_operator_can_be_named(portent, name):
-    text = "ns::V<int>::operator()(long) const:\n1: imul %rax, %rax\ndec %ecx\njnz 1b\nret\n"
+def test_file_offsets_may_stand_before_the_instruction(portent):
+    listing = ("0000000000001000 <f> (File Offset: 0x40) imul   %rax,%rax\n"
+               "0000000000001004 <f+0x4> (File Offset: 0x44) dec    %ecx\n"
+               "0000000000001006 <f+0x6> (File Offset: 0x46) jne    0000000000001000 <f> "
+               "(File Offset: 0x40)\n")
+    [region] = portent.regions(listing, "skylake")
+    assert (region["kind"], region["cycles"]) == ("loop", 3)
+
+
+@pytest.mark.parametrize("function, name", [
+    ("ns::V<int>::operator()(long) const", "operator()"),
+    ("ns::V<int>::operator()(long) const", "ns::V<int>::operator()"),
+    ("ns::V<int>::operator()(long) const", "ns::V::operator()"),
+    ("V<int>::operator[](long)", "V::operator[]"),
+    ("void apply_operator<float>(long)", "apply_operator"),
+    ("V<int>::run(long) const &", "V::run"),
+    ("ns::(anonymous namespace)::run(long)", "ns::run")])
+def test_a_function_can_be_named_as_in_its_source(portent, function, name):
+    text = function + ":\n1: imul %rax, %rax\ndec %ecx\njnz 1b\nret\n"
     assert portent.regions(text, "skylake", "--function", name)[0]["cycles"] == 3

@@ -1,0 +1,77 @@
+#include "analysis/function_name.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace portent {
+namespace {
+
+// The length of "operator[]" or the like at the start of `text`, whose brackets enclose nothing.
+size_t operator_length(std::string_view text) {
+  constexpr std::string_view kWord = "operator";
+  if (!text.starts_with(kWord)) return 0;
+  text.remove_prefix(kWord.size());
+  for (const std::string_view sign :
+       {"()", "[]", "<=>", "<<=", ">>=", "<<", ">>", "<=", ">=", "->", "<", ">"}) {
+    // Parameters or template arguments follow, so "operator<<int>" is an operator<.
+    if (text.starts_with(sign) && text.find_first_of("(< ", sign.size()) == sign.size())
+      return kWord.size() + sign.size();
+  }
+  return 0;
+}
+
+// "void ns::sum<int>(int*) const & [clone .cold]" gives "void ns::sum".
+std::string without_brackets(std::string_view name) {
+  std::string plain;
+  int depth = 0;
+  while (!name.empty()) {
+    const bool starts_word = plain.empty() || plain.ends_with(':') || plain.ends_with(' ');
+    const std::string_view piece =
+        name.substr(0, std::max<size_t>(starts_word ? operator_length(name) : 0, 1));
+    if (piece == "(" || piece == "<" || piece == "[") ++depth;
+    // "(anonymous namespace)::" leaves its colons behind.
+    const bool is_stray = piece == ":" && (plain.empty() || plain.ends_with("::"));
+    if (depth == 0 && !is_stray) plain += piece;
+    if ((piece == ")" || piece == ">" || piece == "]") && depth > 0) --depth;
+    name.remove_prefix(piece.size());
+  }
+  std::string_view bare = trim(plain);
+  for (const std::string_view qualifier : {" &&", " &", " volatile", " const"}) {
+    if (bare.ends_with(qualifier)) bare.remove_suffix(qualifier.size());
+  }
+  return std::string(bare);
+}
+
+bool ends_with_name(std::string_view text, std::string_view name) {
+  if (!text.ends_with(name)) return false;
+  text.remove_suffix(name.size());
+  return text.empty() || text.ends_with("::") || text.ends_with(' ') || text.ends_with("_MOD_");
+}
+
+std::string_view before_parameters(std::string_view name) {
+  constexpr std::string_view kCallOperator = "operator()";
+  const size_t call = name.rfind(kCallOperator);
+  return name.substr(0,
+                     call != std::string_view::npos ? call + kCallOperator.size() : name.find('('));
+}
+
+}  // namespace
+
+bool name_fits(const std::string& name, std::string_view symbol, const std::string& pattern) {
+  if (ends_with_name(name, pattern) || ends_with_name(name.substr(0, name.find('(')), pattern) ||
+      ends_with_name(before_parameters(name), pattern) ||
+      ends_with_name(without_brackets(name), pattern)) {
+    return true;
+  }
+  // Apple puts an underscore before a name and Fortran one after it; GCC's clones add ".isra.0".
+  if (symbol == "_" + pattern || symbol == pattern + "_" || symbol.starts_with(pattern + ".")) {
+    return true;
+  }
+  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0 ||
+         fnmatch(pattern.c_str(), std::string(symbol).c_str(), 0) == 0;
+}
+
+}  // namespace portent
