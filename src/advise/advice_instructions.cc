@@ -91,8 +91,13 @@ std::optional<Advice> advise_on_divisions(const Findings& findings) {
 std::optional<Advice> advise_on_addressing(const Findings& findings) {
   const LoopFacts& facts = findings.facts;
   if (!is_worthwhile(findings.what_if(Scenario::NoScalarInteger))) return std::nullopt;
-  const auto found =
-      facts.where([&](int i) { return facts.of[i].job == Job::Address && !facts.code[i].memory; });
+  const auto found = facts.where([&](int i) {
+    const Instruction& instruction = facts.code[i];
+    const bool makes_mask = std::ranges::any_of(instruction.writes, [](const Write& write) {
+      return write.reg.file() == RegisterFile::Predicate;
+    });
+    return facts.of[i].job == Job::Address && !instruction.memory && !makes_mask;
+  });
   const std::optional<WhatIf> outcome = remove_instructions(facts, found);
   if (!is_worthwhile(outcome)) return std::nullopt;
   return Advice{"addressing",

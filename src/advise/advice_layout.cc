@@ -85,8 +85,10 @@ std::optional<Advice> advise_layout(const Findings& findings) {
   if (std::ranges::any_of(accesses,
                           [&](int i) { return facts.of[i].walk == Walk::VariableStride; })) {
     change +=
-        " If a stride in a register is really one element, say so (`contiguous` in Fortran), or "
-        "build with -O3, which adds a version for that.";
+        " If a stride in a register is really one element, make it a constant (in Fortran, declare "
+        "the array `contiguous`).";
+    if (findings.flags.optimization != 3 && !facts.loop.has_wider_version)
+      change += " With -O3, compilers add a version for that case.";
   }
   if (pays && contiguous->factor > 1) change += " The prediction is for the loop vectorized then.";
   return Advice{

@@ -148,12 +148,24 @@ std::string narrowness_evidence(const Findings& findings, const VectorObstacles&
   return evidence;
 }
 
+Advice advise_on_remainder(const LoopFacts& facts) {
+  return {packed_width(facts) == 0 ? "vectorize" : "widen",
+          AdviceLevel::Hint,
+          "Keep the work in the wider loop",
+          "The compiler also made a loop with wider vectors of this source line. This one does the "
+          "last elements, or stands in where arrays overlap or a stride is not one.",
+          "If a profile shows time here, make the trip count a multiple of the wider loop's step, "
+          "and keep the arrays apart and contiguous.",
+          data_work(facts)};
+}
+
 }  // namespace
 
 std::optional<Advice> advise_vectorizing(const Findings& findings) {
   const LoopFacts& facts = findings.facts;
   const auto& vectorized = findings.vectorized;
   if (!vectorized || !is_worthwhile(vectorized->outcome)) return std::nullopt;
+  if (facts.loop.has_wider_version) return advise_on_remainder(facts);
   const bool is_scalar = packed_width(facts) == 0;
   const VectorObstacles obstacles(findings);
   const bool declined = compiler_declined(findings, obstacles);

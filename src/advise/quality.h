@@ -94,6 +94,7 @@ struct WholeLoop {
   // On any of them.
   std::vector<std::string> callees;
   bool holds_loops = false;
+  bool has_wider_version = false;
 };
 
 // One path with its prediction.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/loop_versions.h"
 #include "analysis/region_builder.h"
 #include "base/error.h"
 #include "flow/entry_values.h"
@@ -111,6 +112,7 @@ Region loop_region(const Program& program, const FunctionFlow& flow, int loop) {
   check_blocks(program, flow.graph, blocks);
   Region region{loop_name(program, flow, loop), flow.name, flow.loop_id(loop), RegionKind::Loop};
   set_loop_paths(program, flow, loop, loop_paths(flow.graph, flow.forest, loop), region);
+  region.has_wider_version = has_wider_version(program, flow, loop);
   if (flow.forest.loops[loop].irreducible) {
     region.notes.emplace_back("The loop is irreducible: it can be entered at more than one place.");
   }

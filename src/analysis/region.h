@@ -47,6 +47,8 @@ struct Region {
   RegionKind kind = RegionKind::Block;
   // Chosen by markers or by lines.
   bool marked = false;
+  // The compiler also made a loop with wider vectors of the same source.
+  bool has_wider_version = false;
   // From its lowest instruction to its highest.
   AddressRange range;
   SourceSpan source;

@@ -313,6 +313,34 @@ def test_promises_nothing_where_the_compiler_had_its_flags(compiled):
     assert "Build with" not in item["change"]
 
 
+def test_a_remainder_loop_is_promised_no_gain(portent, tmp_path):
+    (tmp_path / "scale.c").write_text(
+        "void scale(long n, float *x) {\n  for (long i = 0; i < n; i++) x[i] *= 3;\n}\n")
+    subprocess.run(["clang-22", "-g", "-O3", "-march=haswell", "-c", "scale.c"], cwd=tmp_path,
+                   check=True)
+    main, *rest = portent.json("analyze", tmp_path / "scale.o", "--cpu", "haswell")["regions"]
+    assert not main["advice"] and rest
+    assert {(item["level"], item["speedup"]) for loop in rest for item in loop["advice"]} == {
+        ("hint", None)}
+
+
+def test_a_sum_is_no_remainder_of_another_loop_on_its_line(portent, tmp_path):
+    (tmp_path / "norm.c").write_text(
+        "void norm(long n, float *x) { float s = 0; for (long i = 0; i < n; i++) s += x[i]; "
+        "for (long i = 0; i < n; i++) x[i] *= s; }\n")
+    subprocess.run(["clang-22", "-g", "-O3", "-march=haswell", "-c", "norm.c"], cwd=tmp_path,
+                   check=True)
+    total = portent.json("analyze", tmp_path / "norm.o", "--cpu", "haswell")["regions"][0]
+    assert "-ffast-math" in advice(total)["vectorize"]["change"]
+
+
+def test_unpacking_a_predicate_is_no_address_arithmetic(loop):
+    text = arm_loop("whilelo p0.s, x3, x2", "punpklo p1.h, p0.b", "punpkhi p2.h, p0.b",
+                    "st1d {z0.d}, p1, [x0, x3, lsl 3]", "st1d {z0.d}, p2, [x1, x3, lsl 3]",
+                    "incw x3")
+    assert "addressing" not in advice(loop(text, "neoverse-v1"))
+
+
 def test_the_check_before_a_square_root_is_for_errno(compiled):
     root = dict(statement="x[i] = __builtin_sqrtf(x[i])")
     items = {each["key"]: each for each in compiled("-O3", "-march=haswell", **root)}

@@ -1,0 +1,79 @@
+#include "analysis/loop_versions.h"
+
+#include <algorithm>
+#include <bitset>
+
+#include "isa/vector_work.h"
+
+namespace portent {
+namespace {
+
+// Compilers make a main loop, a narrower one, and scalar ones for the rest and for overlap.
+constexpr int kMostOtherVersions = 3;
+
+// What every version of one source loop has in common, and how wide this one is.
+struct LoopWork {
+  int vector_bits = 0;
+  bool stores = false;
+  // As a sum does, from one iteration to the next.
+  bool carries_floating_point = false;
+};
+
+LoopWork work_of(const FunctionFlow& flow, int loop) {
+  LoopWork work;
+  std::bitset<Register::kCount> inputs;
+  std::bitset<Register::kCount> written;
+  for (const int block : flow.forest.loops[loop].blocks) {
+    for (const Instruction& instruction : flow.graph.code(block)) {
+      const Form& form = *instruction.form;
+      if (works_on_vectors(instruction))
+        work.vector_bits = std::max<int>(work.vector_bits, form.data_bits);
+      work.stores |= instruction.stores() && instruction.memory->base != stack_pointer(form.isa);
+      const bool computes = form.floating_point && (form.operation == Operation::Add ||
+                                                    form.operation == Operation::Multiply ||
+                                                    form.operation == Operation::MultiplyAdd);
+      for (const Read& read : instruction.reads) {
+        const bool is_operand =
+            read.role == ReadRole::Data && read.reg.file() == RegisterFile::Vector;
+        if (computes && is_operand && !written[read.reg.id()]) inputs.set(read.reg.id());
+      }
+      for (const Write& write : instruction.writes) written.set(write.reg.id());
+    }
+  }
+  work.carries_floating_point = (inputs & written).any();
+  return work;
+}
+
+bool is_wider_version_of(const LoopWork& wide, const LoopWork& narrow) {
+  return wide.vector_bits > narrow.vector_bits && wide.stores == narrow.stores &&
+         wide.carries_floating_point == narrow.carries_floating_point;
+}
+
+std::vector<InlinedFrame> place_of_end(const DebugInfo& info, const FunctionFlow& flow, int loop) {
+  return info.frames(flow.graph.code(flow.forest.loops[loop].blocks.back()).back().address);
+}
+
+bool same_line(const InlinedFrame& first, const InlinedFrame& second) {
+  return first.location.line > 0 && first.location.line == second.location.line &&
+         first.location.file == second.location.file;
+}
+
+}  // namespace
+
+bool has_wider_version(const Program& program, const FunctionFlow& flow, int loop) {
+  if (!program.debug_info) return false;
+  const std::vector<Loop>& loops = flow.forest.loops;
+  const LoopWork work = work_of(flow, loop);
+  const int last = std::min(loop + kMostOtherVersions, static_cast<int>(loops.size()) - 1);
+  for (int other = std::max(loop - kMostOtherVersions, 0); other <= last; ++other) {
+    if (!loops[other].innermost() || !is_wider_version_of(work_of(flow, other), work)) continue;
+    const std::vector<InlinedFrame> own = place_of_end(*program.debug_info, flow, loop);
+    if (!own.empty() &&
+        std::ranges::equal(own, place_of_end(*program.debug_info, flow, other), same_line)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace portent
