@@ -44,6 +44,10 @@ bool adds_vector_length(const Instruction& instruction) {
 
 }  // namespace
 
+bool moves_scalable_vectors(const Instruction& access) {
+  return is_scalable(*access.form) && !access.form->mnemonic.starts_with("ld1r");
+}
+
 CoreStrides::CoreStrides(const RegionAnalysis& analysis)
     : analysis_(analysis),
       steps_by_vectors_(std::ranges::any_of(analysis.path().code, adds_vector_length)) {}
@@ -52,7 +56,7 @@ std::optional<int64_t> CoreStrides::of(const AccessPattern& access) const {
   // Each stride in a register takes another pass through the loop.
   constexpr size_t kLongestLoop = 2000;
   const Instruction& instruction = analysis_.path().code[access.instruction];
-  if (!is_scalable(*instruction.form) || instruction.memory->scattered) return access.stride;
+  if (!moves_scalable_vectors(instruction) || instruction.memory->scattered) return access.stride;
   const int factor = scalable_factor(*instruction.form, analysis_.core->scalable_vector_bits());
   if (access.stride) return *access.stride * (steps_by_vectors_ ? factor : 1);
   if (!access.register_stride || analysis_.path().code.size() > kLongestLoop) return std::nullopt;

@@ -7,6 +7,9 @@
 
 namespace portent {
 
+// A load that replicates what it reads moves as much at any vector length.
+bool moves_scalable_vectors(const Instruction& access);
+
 // The strides of a loop's accesses on its core, whose SVE vectors may be longer than the 128 bits
 // with which addresses are followed.
 class CoreStrides {

@@ -1,6 +1,7 @@
 #include "compare/element_size.h"
 
 #include <algorithm>
+#include <charconv>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -27,16 +28,26 @@ bool computes_on_whole_elements(const Form& form) {
   }
 }
 
-std::optional<int> arm_source_bytes(const Form& form) {
-  const bool widens =
-      form.operation == Operation::Convert || form.mnemonic.find("shll") != std::string::npos;
-  if (!widens && !computes_on_whole_elements(form)) return std::nullopt;
+// From the last vector operand, such as "v.8h" or "z.s".
+std::optional<SourceLanes> arm_source_lanes(const Form& form) {
+  constexpr int kGranuleBytes = 16;
   const auto source = std::find_if(
       form.operands.rbegin(), form.operands.rend(),
       [](const std::string& kind) { return kind.starts_with("v.") || kind.starts_with("z."); });
   if (source == form.operands.rend()) return std::nullopt;
   const size_t size = std::string_view("bhsd").find(source->back());
-  return size == std::string_view::npos ? std::nullopt : std::optional(1 << size);
+  if (size == std::string_view::npos) return std::nullopt;
+  SourceLanes lanes = {kGranuleBytes >> size, 1 << size};
+  std::from_chars(source->data() + 2, source->data() + source->size(), lanes.count);
+  return lanes;
+}
+
+std::optional<int> arm_source_bytes(const Form& form) {
+  const bool widens =
+      form.operation == Operation::Convert || form.mnemonic.find("shll") != std::string::npos;
+  const std::optional<SourceLanes> lanes = arm_source_lanes(form);
+  if (!lanes || !(widens || computes_on_whole_elements(form))) return std::nullopt;
+  return lanes->bytes;
 }
 
 std::optional<int> vector_source_bytes(const Form& form) {
@@ -63,6 +74,16 @@ std::optional<int> bytes_shown_by(const Instruction& user, const Instruction& lo
 }
 
 }  // namespace
+
+SourceLanes source_lanes(const Form& form) {
+  if (!form.packed) return {1, form.data_bits / 8};
+  if (const std::optional<SourceLanes> lanes = arm_source_lanes(form)) return *lanes;
+  const bool adds_products_of_words =
+      form.operation == Operation::MultiplyAdd && !form.floating_point;
+  const int bytes = vector_source_bytes(form).value_or(
+      adds_products_of_words ? 2 : std::max(form.element_bits / 8, 1));
+  return {form.data_bits / 8 / bytes, bytes};
+}
 
 std::optional<int> shown_element_bytes(const Path& path, int load) {
   // Compilers use a value soon after loading it, and this bounds the work on a huge loop.

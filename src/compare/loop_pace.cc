@@ -18,6 +18,7 @@ namespace {
 constexpr int kSveGranuleBits = 128;
 
 int vector_length_factor(const Instruction& instruction, const Core& core) {
+  if (instruction.memory && !moves_scalable_vectors(instruction)) return 1;
   return scalable_factor(*instruction.form, core.scalable_vector_bits());
 }
 
@@ -52,7 +53,7 @@ const Form* leading_vector_arithmetic(const Path& path) {
   for (const Instruction& instruction : path.code) {
     const Form& form = *instruction.form;
     if (!works_on_vectors(instruction) || form.operation == Operation::Move ||
-        form.operation == Operation::Logic)
+        form.operation == Operation::Logic || form.operation == Operation::Shuffle)
       continue;
     if (!leading || rank(form) < rank(*leading)) leading = &form;
   }
@@ -72,22 +73,24 @@ void find_stream(const RegionAnalysis& analysis, LoopPace& pace) {
   const auto& [stride, accesses] = *by_stride.begin();
   int64_t loaded = 0;
   int64_t stored = 0;
+  std::vector<int> loads;
   for (const Instruction* access : accesses) {
     const int bytes = access->memory->bytes * vector_length_factor(*access, *analysis.core);
     loaded += access->loads() ? bytes : 0;
     stored += access->stores() ? bytes : 0;
     pace.vector_stream |= works_on_vectors(*access);
     // SVE widens and narrows elements on their way.
-    if (is_scalable(*access->form) && 8 * access->memory->bytes < kSveGranuleBits) {
+    if (moves_scalable_vectors(*access) && 8 * access->memory->bytes < kSveGranuleBits) {
       pace.shown_bytes =
           std::max(1, access->memory->bytes * access->form->element_bits / kSveGranuleBits);
     }
-    if (access->loads() && !pace.shown_bytes) {
-      const auto position = static_cast<int>(access - analysis.path().code.data());
-      pace.shown_bytes = shown_element_bytes(analysis.path(), position);
-    }
+    if (!access->loads()) continue;
+    loads.push_back(static_cast<int>(access - analysis.path().code.data()));
+    if (!pace.shown_bytes) pace.shown_bytes = shown_element_bytes(analysis.path(), loads.back());
   }
+  pace.use = trace_data_use(analysis, loads);
   pace.stride = stride;
+  pace.fills_stream = stored >= stride;
   pace.stream_bytes = std::min(stride, std::max(loaded, stored));
 
   const Form* arithmetic = leading_vector_arithmetic(analysis.path());
@@ -110,11 +113,6 @@ std::map<std::string_view, int64_t> bit_operations(const Path& path) {
   return counts;
 }
 
-bool is_arithmetic(const Form& form) {
-  return !floating_point_work(form).empty() || form.operation == Operation::Add ||
-         form.operation == Operation::Multiply || form.operation == Operation::MultiplyAdd;
-}
-
 void tally_work(const RegionAnalysis& analysis, LoopPace& pace) {
   std::map<std::string_view, int64_t> elements;
   const auto add = [&](std::string_view kind, const Instruction& instruction, int bytes) {
@@ -130,10 +128,6 @@ void tally_work(const RegionAnalysis& analysis, LoopPace& pace) {
     const Form& form = *instruction.form;
     for (const std::string_view kind : floating_point_work(form))
       add(kind, instruction, form.data_bits / 8);
-    if (form.packed && is_arithmetic(form)) {
-      pace.computed_lanes += vector_length_factor(instruction, *analysis.core) * form.data_bits /
-                             (8 * element_bytes_of(form));
-    }
     if (form.floating_point) continue;
     if (form.operation == Operation::Multiply) ++elements["integer"];
     if (form.operation == Operation::Divide) add("quotient", instruction, form.data_bits / 8);
@@ -172,14 +166,45 @@ double elements_in_stream(const LoopPace& pace, const LoopPace& other) {
   return std::max(1.0, static_cast<double>(pace.stream_bytes) / element_bytes_beside(pace, other));
 }
 
-// Where scalar code skips the rest of each record, vector code loads that too and shuffles it away.
-double elements_beside(const LoopPace& pace, const LoopPace& other) {
-  const double elements = elements_in_stream(pace, other);
-  const bool drops_lanes = pace.computed_lanes > 0 && pace.computed_lanes < elements;
-  if (!drops_lanes || other.vector_stream || other.stream_bytes == other.stride) return elements;
-  const double records = elements_in_stream(other, pace) * static_cast<double>(pace.stride) /
-                         static_cast<double>(other.stride);
-  return std::clamp<double>(records, 1, pace.computed_lanes);
+bool uses_whole_stream(const LoopPace& pace) {
+  return !pace.use.rearranges && pace.stream_bytes == pace.stride;
+}
+
+// How many times the old elements the new loop does, where the bytes that they move mislead.
+std::optional<double> growth_beside_bytes(const LoopPace& before, const LoopPace& after) {
+  if (uses_whole_stream(before) && uses_whole_stream(after)) return std::nullopt;
+  if (before.fills_stream && after.fills_stream) return std::nullopt;
+  const double of_stride = static_cast<double>(after.stride) / static_cast<double>(before.stride);
+  const double of_type = static_cast<double>(element_bytes_beside(after, before)) /
+                         element_bytes_beside(before, after);
+  // The same records, of which one build may use more fields.
+  if (of_stride == 1 && of_type == 1 && before.vector_stream == after.vector_stream &&
+      before.counter_step == after.counter_step) {
+    return 1;
+  }
+  const DataUse& was = before.use;
+  const DataUse& is = after.use;
+  // Values and results both grow with the elements, and seldom alike for any other reason.
+  if (was.values > 0 && is.values > 0 &&
+      int64_t{is.values} * was.results == int64_t{was.values} * is.results) {
+    return static_cast<double>(is.values) / was.values;
+  }
+  if (!was.rearranges && !is.rearranges) return std::nullopt;
+  return of_stride / of_type;
+}
+
+std::pair<double, double> elements_in_streams(const LoopPace& before, const LoopPace& after) {
+  const double was = elements_in_stream(before, after);
+  const double is = elements_in_stream(after, before);
+  const std::optional<double> growth = growth_beside_bytes(before, after);
+  if (!growth) return {was, is};
+  // Bytes and values can only count too many.
+  const auto at_most = [](double by_bytes, const DataUse& use) {
+    return use.values > 0 ? std::min<double>(by_bytes, use.values) : by_bytes;
+  };
+  const double fewest = std::min(at_most(was, before.use), at_most(is, after.use) / *growth);
+  const double elements = std::max({fewest, 1.0, 1 / *growth});
+  return {elements, elements * *growth};
 }
 
 // A vector loop's counter may count whole vectors, so its work tells how many lanes are elements.
@@ -198,17 +223,6 @@ bool shows_more_unrolling(const LoopPace& before, const LoopPace& after) {
   return after.counter_step > before.counter_step && after.counts != before.counts;
 }
 
-// Then a longer stride only skips more of each record, which vector loads fetch whole.
-bool differ_only_in_loads(const LoopPace& before, const LoopPace& after) {
-  const auto without_loads = [](std::map<std::string_view, int64_t> counts) {
-    counts.erase("load");
-    return counts;
-  };
-  const auto work = without_loads(before.counts);
-  return work == without_loads(after.counts) && work.size() > work.count("store") &&
-         before.computed_lanes == after.computed_lanes && before.computed_lanes > 0;
-}
-
 }  // namespace
 
 LoopPace loop_pace(const RegionAnalysis& analysis) {
@@ -223,12 +237,7 @@ LoopPace loop_pace(const RegionAnalysis& analysis) {
 }
 
 std::pair<double, double> elements_per_iteration(const LoopPace& before, const LoopPace& after) {
-  if (before.stream_bytes > 0 && after.stream_bytes > 0) {
-    const double was = elements_beside(before, after);
-    const double is = elements_beside(after, before);
-    if (differ_only_in_loads(before, after)) return {std::min(was, is), std::min(was, is)};
-    return {was, is};
-  }
+  if (before.stream_bytes > 0 && after.stream_bytes > 0) return elements_in_streams(before, after);
   // Evidence of different kinds may count different things; both have their repeats.
   if (before.lanes > after.lanes) return {elements_in_lanes(before, after), after.repeats};
   if (after.lanes > before.lanes) return {before.repeats, elements_in_lanes(after, before)};

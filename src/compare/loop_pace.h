@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "analysis/analyze.h"
+#include "compare/data_use.h"
 
 namespace portent {
 
@@ -17,6 +18,10 @@ struct LoopPace {
   int64_t stream_bytes = 0;
   // With those that it skips.
   int64_t stride = 0;
+  // Whether it stores to all of them.
+  bool fills_stream = false;
+  // Of the loads with that stride.
+  DataUse use;
   int element_bytes = 1;
   // Vector moves do not show their element size, so it is a guess from the arithmetic.
   bool vector_stream = false;
@@ -28,8 +33,6 @@ struct LoopPace {
   int64_t counter_step = 0;
   // The most elements that one instruction of its arithmetic works on.
   int lanes = 1;
-  // Of all its vector arithmetic.
-  int computed_lanes = 0;
   // The results or elements moved, by kind of work.
   std::map<std::string_view, int64_t> counts;
   // It estimates reciprocals, as fast vector code does in place of divisions and roots.

@@ -196,6 +196,37 @@ def test_fields_that_a_vector_loop_shuffles_away_are_no_elements(diff):
     assert (change["old"]["elements"], change["new"]["elements"]) == (1, 4)
 
 
+EVEN_INTS = "movups (%rdi), %xmm1\nshufps $136, 16(%rdi), %xmm1\n"
+
+
+@pytest.mark.parametrize("old, new, growth", [
+    (loop("orl (%rdi), %eax\n", 8), loop(EVEN_INTS + "por %xmm1, %xmm0\n", 32), 4),
+    (loop("movd (%rdi), %xmm1\npmaxsd %xmm1, %xmm0\n", 8),
+     loop(EVEN_INTS + "pmaxsd %xmm1, %xmm0\n", 32), 4),
+    (loop("movl (%rdi), %ecx\nimull %ecx, %ecx\naddl %ecx, %eax\n", 8),
+     loop(EVEN_INTS + "pmulld %xmm1, %xmm1\npaddd %xmm1, %xmm0\n", 32), 4),
+    (loop("addl (%rdi), %eax\n", 16), loop("addl (%rdi), %eax\naddl 4(%rdi), %eax\n", 16), 1),
+    (loop("addl (%rdi), %eax\n", 16), loop("paddd (%rdi), %xmm0\n", 16), 4),
+], ids=["logic", "maximum", "square", "one more field", "fields made arrays"])
+def test_records_are_counted_whatever_is_done_with_their_fields(diff, old, new, growth):
+    [change] = diff(function("f", old), function("f", new))
+    assert change["new"]["elements"] == growth * change["old"]["elements"]
+
+
+@pytest.mark.parametrize("scalar, vector, growth", [
+    ("ldp s1, s2, [x0], #16\nfmadd s0, s1, s2, s0",
+     "ld4 {v4.4s-v7.4s}, [x0], #64\nfmla v0.4s, v4.4s, v5.4s", 64 / 16),
+    ("ldrb w2, [x0], #4\nadd w4, w4, w2",
+     "ld4 {v4.16b-v7.16b}, [x0], #64\nudot v0.4s, v4.16b, v1.16b", 64 / 4),
+    ("ldr s1, [x0], #4\nfadd s0, s0, s1",
+     "ld1rw {z1.s}, p0/z, [x0]\nadd x0, x0, #4\nfadd z0.s, z0.s, z1.s", 1),
+], ids=["two fields", "dot product", "replicating load"])
+def test_arm_s_structure_loads_count_records(diff, scalar, vector, growth):
+    old, new = (function("f", f"1:\n{one}\nsubs x1, x1, #1\nb.ne 1b\n") for one in (scalar, vector))
+    [change] = diff(old, new, "--cpu", "neoverse-v1")
+    assert change["new"]["elements"] == growth * change["old"]["elements"]
+
+
 def test_an_integer_product_of_vectors_is_more_work_than_one_of_scalars(diff):
     scalar = "movl (%rdi), %ecx\nimull (%rsi), %ecx\naddl %ecx, %eax\n"
     vector = "vmovdqu (%rdi), %ymm1\nvpmulld (%rsi), %ymm1, %ymm1\nvpaddd %ymm1, %ymm0, %ymm0\n"
