@@ -63,8 +63,8 @@ bool can_be_analysed(const Program& program, const FunctionFlow& flow, int loop)
 }
 
 ProfiledLoop profile_loop(const Program& program, const FunctionFlow& flow, int loop,
-                          const LoopTally& tally, const RunOptions& options,
-                          const Profile& profile) {
+                          const LoopTally& tally, const CalleeSamples& callees,
+                          const RunOptions& options, const Profile& profile) {
   ProfiledLoop result{.function = profile.functions.size(),
                       .shape = outline_loop(program, flow, loop),
                       .time = time_spent(profile, tally.total, tally.own)};
@@ -73,7 +73,7 @@ ProfiledLoop profile_loop(const Program& program, const FunctionFlow& flow, int 
   const bool busy_itself =
       !result.shape.innermost && 4 * result.time.own.samples >= result.time.total.samples;
   if (result.shape.estimate || (busy_itself && can_be_analysed(program, flow, loop))) {
-    const Region path = hot_path_region(program, flow, loop, tally.places, *profile.core);
+    const Region path = hot_path_region(program, flow, loop, tally.places, callees, *profile.core);
     result.hot_path_cycles = estimate_region(path, *profile.core, options).cycles;
   }
   return result;
@@ -139,9 +139,9 @@ void attribute_function(const FunctionSamples& sampled, CallerFinder& callers,
     positions[loop] = profile.loops.size();
     function.loops.push_back(positions[loop]);
     ProfiledLoop& added = profile.loops.emplace_back(
-        profile_loop(program, flow, loop, tallies[loop], options, profile));
+        profile_loop(program, flow, loop, tallies[loop], sampled.callees, options, profile));
     if (added.shape.parent >= 0) added.parent = positions[added.shape.parent];
-    origins.push_back({sampled.function, loop, std::move(tallies[loop].places)});
+    origins.push_back({sampled.function, loop, std::move(tallies[loop].places), &sampled.callees});
   }
   profile.functions.push_back(std::move(function));
 }

@@ -15,6 +15,7 @@ struct FunctionSamples {
   // Null for unknown code.
   const Function* function = nullptr;
   LoopSamples places;
+  CalleeSamples callees;
   Tally tally;
   uint64_t samples = 0;
 };
@@ -25,6 +26,7 @@ struct ProfiledLoopPlace {
   // A position in the function's forest.
   int loop = 0;
   LoopSamples samples;
+  const CalleeSamples* callees = nullptr;
 };
 
 // Adds the modules to the profile. The functions have the most samples first.

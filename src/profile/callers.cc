@@ -52,6 +52,8 @@ const CallerFinder::CallingHabits& CallerFinder::habits_of(const Program& progra
       habits.is_plain_leaf = false;
     if (is_direct_branch(each) && !function.range.contains(each.target))
       habits.tail_calls.insert(each.target);
+    const bool may_repeat = is_direct_branch(each) && each.target <= each.address;
+    if (each.is_call() || may_repeat || each.has(Trait::Repeated)) habits.is_brief = false;
     if (!each.is_call()) continue;
     std::optional<uint64_t>& target = habits.calls[each.end()];
     if (each.flow == Flow::Call && !leads_to_other_module(program.image, each.target))
@@ -97,22 +99,42 @@ std::optional<LocatedCode> CallerFinder::frameless_caller(const SampleStack& sta
   return link_between(caller, callee) >= least ? caller : std::nullopt;
 }
 
+std::vector<LocatedCode> CallerFinder::calls_leading_to(const SampleStack& stack) {
+  std::vector<LocatedCode> calls;
+  const std::optional<LocatedCode> sampled = modules_.locate(stack.place);
+  if (!sampled) return calls;
+  if (const auto caller = frameless_caller(stack, *sampled)) calls.push_back(*caller);
+  for (const CodePlace place : stack.returns) {
+    const LocatedCode callee = calls.empty() ? *sampled : calls.back();
+    if (!habits_of(callee).keeps_frame) break;
+    const std::optional<LocatedCode> caller = locate_call(place);
+    if (!caller || link_between(caller, callee) == Link::Impossible) break;
+    calls.push_back(*caller);
+  }
+  return calls;
+}
+
 std::vector<std::string> CallerFinder::callers_of(const SampleStack& stack) {
   std::vector<std::string> names;
-  std::optional<LocatedCode> callee = modules_.locate(stack.place);
-  if (!callee) return names;
-  const auto step_out_to = [&](const LocatedCode& caller) {
-    names.push_back(caller.program->function_name(*caller.function));
-    callee = caller;
-  };
-  if (const auto caller = frameless_caller(stack, *callee)) step_out_to(*caller);
-  for (const CodePlace place : stack.returns) {
-    if (!habits_of(*callee).keeps_frame) break;
-    const std::optional<LocatedCode> caller = locate_call(place);
-    if (link_between(caller, *callee) == Link::Impossible) break;
-    step_out_to(*caller);
-  }
+  for (const LocatedCode& call : calls_leading_to(stack))
+    names.push_back(call.program->function_name(*call.function));
   return names;
+}
+
+std::map<const Function*, CalleeSamples> CallerFinder::samples_in_brief_callees(
+    const MergedSamples& merged) {
+  std::map<const Function*, CalleeSamples> by_caller;
+  for (const auto& [place, seen] : merged.places) {
+    const std::optional<LocatedCode> sampled = modules_.locate(place);
+    if (!sampled || !habits_of(*sampled).is_brief) continue;
+    for (const auto& [stack, tally] : seen.stacks) {
+      const std::vector<LocatedCode> calls = calls_leading_to(stack);
+      if (calls.empty()) continue;
+      for (const auto& [thread, samples] : tally)
+        by_caller[calls.front().function][calls.front().address] += samples;
+    }
+  }
+  return by_caller;
 }
 
 }  // namespace portent

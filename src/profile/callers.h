@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/hot_path.h"
 #include "profile/modules.h"
 
 namespace portent {
@@ -19,12 +20,15 @@ class CallerFinder {
 
   // Demangled, the nearest first, for as far as they can be trusted.
   std::vector<std::string> callers_of(const SampleStack& stack);
+  std::map<const Function*, CalleeSamples> samples_in_brief_callees(const MergedSamples& merged);
 
  private:
   struct CallingHabits {
     bool keeps_frame = false;
     // It calls nothing and has no locals, so a stale return address cannot pass for its own.
     bool is_plain_leaf = true;
+    // It neither loops nor calls, so its samples tell how often it runs.
+    bool is_brief = true;
     // By return address: where the call goes, unless that is settled at run time.
     std::map<uint64_t, std::optional<uint64_t>> calls;
     std::set<uint64_t> tail_calls;
@@ -35,6 +39,7 @@ class CallerFinder {
   const CallingHabits& habits_of(const LocatedCode& code) {
     return habits_of(*code.program, *code.function);
   }
+  std::vector<LocatedCode> calls_leading_to(const SampleStack& stack);
   std::optional<LocatedCode> locate_call(CodePlace return_place);
   Link link_between(const std::optional<LocatedCode>& call, const LocatedCode& callee);
   std::optional<LocatedCode> frameless_caller(const SampleStack& stack, const LocatedCode& callee);

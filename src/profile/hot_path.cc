@@ -55,8 +55,17 @@ std::vector<double> samples_by_block(const FunctionFlow& flow, int loop,
   return drawn;
 }
 
+double samples_in_callees(const CalleeSamples& callees, AddressRange block) {
+  double sum = 0;
+  for (auto call = callees.lower_bound(block.begin);
+       call != callees.end() && call->first < block.end; ++call) {
+    sum += static_cast<double>(call->second);
+  }
+  return sum;
+}
+
 BlockPath likeliest_path(const FunctionFlow& flow, int loop, const LoopSamples& samples,
-                         const Core& core) {
+                         const CalleeSamples& callees, const Core& core) {
   const FlowGraph& graph = flow.graph;
   std::vector<int> blocks = flow.forest.all_blocks(loop);
   if (blocks.size() == 1) return blocks;
@@ -79,6 +88,8 @@ BlockPath likeliest_path(const FunctionFlow& flow, int loop, const LoopSamples& 
     // The callee's time is in no block's cycles, so a call that drew nothing would seem cheap.
     const bool calls = std::ranges::any_of(graph.code(block), &Instruction::is_call);
     if (calls && drawn[block] == 0) weights[block] = -total;
+    const double below = samples_in_callees(callees, graph.range(block));
+    if (below > kLeastShareOfIterations * total) weights[block] = std::max(weights[block], 1.0);
   }
   return heaviest_loop_path(graph, flow.forest, loop, weights);
 }
@@ -86,12 +97,13 @@ BlockPath likeliest_path(const FunctionFlow& flow, int loop, const LoopSamples& 
 }  // namespace
 
 Region hot_path_region(const Program& program, const FunctionFlow& flow, int loop,
-                       const LoopSamples& samples, const Core& core) {
+                       const LoopSamples& samples, const CalleeSamples& callees, const Core& core) {
   Region region{.name = flow.loop_id(loop),
                 .function = flow.name,
                 .loop_id = flow.loop_id(loop),
                 .kind = RegionKind::Loop};
-  set_loop_paths(program, flow, loop, {{likeliest_path(flow, loop, samples, core)}}, region);
+  set_loop_paths(program, flow, loop, {{likeliest_path(flow, loop, samples, callees, core)}},
+                 region);
   if (!flow.forest.loops[loop].innermost()) {
     region.notes.emplace_back(enters_inner_loop(flow, loop, region.paths[0])
                                   ? "The loops inside it count as running once."

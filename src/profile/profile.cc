@@ -86,7 +86,7 @@ HotLoop analyze_hot_loop(const Program& program, const ProfiledLoopPlace& origin
                          const RunOptions& options) {
   const FunctionFlow flow = trace_function(program, *origin.function);
   Region whole = loop_region(program, flow, origin.loop);
-  Region path = hot_path_region(program, flow, origin.loop, origin.samples, core);
+  Region path = hot_path_region(program, flow, origin.loop, origin.samples, *origin.callees, core);
   path.name = whole.name;
   HotLoop hot{analyze_loop(program, std::move(whole), core, options),
               analyze_loop(program, std::move(path), core, options)};
@@ -159,14 +159,16 @@ Profile read_profile(const std::string& directory, const ProfileOptions& options
                   .warnings = std::move(chosen.warnings)};
   const MergedSamples merged = merge_recordings(chosen.paths, profile, progress);
   ModuleFiles files(merged.modules, options.binary_dirs);
-  const std::vector<FunctionSamples> functions = sampled_functions(merged, files, profile);
+  std::vector<FunctionSamples> functions = sampled_functions(merged, files, profile);
   warn_of_unread_modules(profile);
   choose_profile_core(options.analysis, merged.cores, profile);
   check_module_isas(profile);
 
   CallerFinder callers(files);
   std::vector<ProfiledLoopPlace> origins;
-  for (const FunctionSamples& function : functions) {
+  std::map<const Function*, CalleeSamples> callees = callers.samples_in_brief_callees(merged);
+  for (FunctionSamples& function : functions) {
+    function.callees = std::move(callees[function.function]);
     attribute_function(function, callers, options.analysis.run, profile, origins);
     if (progress) progress(profile.functions.size(), functions.size());
   }

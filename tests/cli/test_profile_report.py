@@ -99,6 +99,15 @@ def test_hot_path_takes_a_block_of_one_slow_instruction(report_on):
     assert any("sqrtsd" in instruction["text"] for instruction in path)
 
 
+@pytest.mark.parametrize("callee, in_callee, is_taken", [
+    ("11e0", 50, True), ("11e0", 5, False), ("1044", 50, False)], ids=["often", "seldom", "long"])
+def test_hot_path_takes_a_call_by_the_samples_below_it(report_on, callee, in_callee, is_taken):
+    report = report_on("stack 0 0+11c0 -", f"stack 1 0+{callee} 0+11c6",
+                       f"samples 1 1 0*100 1*{in_callee}")
+    path = loops(report)["calling:1"]["hot_path"]["instructions"]
+    assert any(instruction["text"].startswith("call") for instruction in path) == is_taken
+
+
 def test_outer_loop_that_is_busy_itself_is_analysed(report_on):
     report = report_on("stack 0 0+104d -", "stack 1 0+1049 -", "samples 1 1 0*90 1*10")
     outer = loops(report)["nest:1"]

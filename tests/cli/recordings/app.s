@@ -88,3 +88,19 @@ checked:
 3:      neg %eax                        # 18d
         jmp 2b                          # 18f
         .size checked, . - checked
+
+        .org 0x1c0, 0xcc
+        .type calling, @function
+calling:
+1:      test %esi, %edi                 # 1c0
+        jz 2f                           # 1c2
+        call *%rbp                      # 1c4
+2:      dec %ebx                        # 1c6
+        jnz 1b                          # 1c8
+        ret
+        .size calling, . - calling
+
+        .org 0x1e0, 0xcc
+        .type brief, @function
+brief:  ret                             # 1e0
+        .size brief, . - brief
