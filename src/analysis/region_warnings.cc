@@ -67,6 +67,7 @@ void warn_of_32_bit_code(Region& region) {
 void warn_of_unbounded_instructions(Region& region) {
   std::set<std::string> repeated;
   std::set<std::string> waiting;
+  std::set<std::string> streaming;
   for (const Path& path : region.paths) {
     for (const Instruction& each : path.code) {
       const Form& form = *each.form;
@@ -75,6 +76,8 @@ void warn_of_unbounded_instructions(Region& region) {
       } else if (form.operation == Operation::System &&
                  fits_any(form.mnemonic, kWaitingMnemonics)) {
         waiting.insert(form.mnemonic);
+      } else if (form.bypasses_caches) {
+        streaming.insert(form.mnemonic);
       }
     }
   }
@@ -90,6 +93,12 @@ void warn_of_unbounded_instructions(Region& region) {
     region.warnings.push_back(fmt::format(
         "The figure leaves out what {} may wait for: earlier work, the kernel or other cores.",
         listed(waiting)));
+  }
+  if (!streaming.empty()) {
+    region.warnings.push_back(fmt::format(
+        "The stores of {} bypass the caches; the time that memory takes for them is left out of "
+        "the figure.",
+        listed(streaming)));
   }
 }
 

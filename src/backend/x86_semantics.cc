@@ -28,6 +28,7 @@ class X86Describer {
     if (opcode_.form.encoding == Encoding::X87) {
       add_x87_operands(out_);
     } else {
+      if (opcode_.form.mnemonic == "cmpxchg" && !out_.memory) add_compared_destination();
       add_partial_register_merges();
     }
     add_traits();
@@ -206,6 +207,13 @@ class X86Describer {
     const int elements = std::min(index_bits_ / index_element_bits,
                                   std::max<int>(form.register_bits, 128) / element_bits);
     return elements * element_bits / 8;
+  }
+
+  // LLVM lists it only as an output.
+  void add_compared_destination() {
+    const Write destination = out_.writes[0];
+    out_.reads.push_back(
+        {.reg = destination.reg, .high_byte = destination.high_byte, .bits = destination.bits});
   }
 
   // A write of 8 or 16 bits keeps the rest of the register.

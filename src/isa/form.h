@@ -66,6 +66,8 @@ struct Form {
   bool exchanges = false;
   // It faults unless its address is a multiple of the size of its access.
   bool demands_alignment = false;
+  // Its stores go through write-combining buffers to memory, even if the line is in a cache.
+  bool bypasses_caches = false;
 
   // The extensions it needs, by LLVM's feature names ("avx512vl", "sve2").
   std::vector<std::string_view> extensions;
