@@ -121,6 +121,7 @@ struct MemoryParameters {
   int line_bytes = 64;
   int store_split_bytes = 0;
   int split_load_latency = 0;
+  int page_split_store_cycles = 0;
   int forwarding_latency = 5;
   int vector_forwarding_latency = 6;
   int wide_forwarding_latency = 0;
@@ -136,6 +137,9 @@ struct MemoryParameters {
   bool pairs_stores_being_read = false;
   bool pairs_split_stores = false;
   PortMask store_commit_unit = 0;
+  PortMask throttle_unit = 0;
+  double throttled_access_cycles = 0;
+  double throttled_byte_cycles = 0;
   PortMask load_ports = 0;
   PortMask store_address_ports = 0;
   PortMask store_data_ports = 0;

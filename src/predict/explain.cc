@@ -19,6 +19,7 @@ std::string cycles_in_words(double cycles) {
 std::string job_of_ports(const Study& study, PortMask ports) {
   const MemoryParameters& memory = study.body.pipeline.memory;
   if (ports == memory.store_commit_unit) return "writing stores to the cache";
+  if (ports == memory.throttle_unit) return "the cache's reduced rate in 512-bit code";
   bool loads = false, stores = false, divides = false, computes = false;
   for (const Node& node : study.graph.nodes) {
     const bool on_port = node.ports != 0 && is_within(node.ports, ports);

@@ -79,6 +79,28 @@ void limit_renaming(const Body& body, std::vector<AccessPattern>& patterns) {
   for (AccessPattern* pattern : learnt) pattern->forwarding = Forwarding::Forwarded;
 }
 
+// Ice Lake-SP charges each access by the width of its register, and twice if it is split.
+std::vector<float> throttle_accesses(const Body& body, const std::vector<AccessPattern>& patterns) {
+  const MemoryParameters& parameters = body.pipeline.memory;
+  std::vector<float> cycles(body.steps.size());
+  for (int i = 0; i < body.size(); ++i) {
+    const Instruction& instruction = *body.steps[i].instruction;
+    if (!instruction.memory) continue;
+    const int bytes = std::max(instruction.form->register_bits / 8, 8);
+    const double each =
+        parameters.throttled_access_cycles + bytes * parameters.throttled_byte_cycles;
+    const double split = patterns[i].split_share;
+    const int accesses = instruction.loads() && instruction.stores() ? 2 : 1;
+    double held = 0;
+    for (const Uop& uop : body.steps[i].timing->uops) {
+      if (uop.ports == parameters.throttle_unit) held += uop.cycles;
+    }
+    if (!instruction.stores()) held *= 1 + split;
+    cycles[i] = static_cast<float>(std::max(accesses * each * (1 + split) - held, 0.0));
+  }
+  return cycles;
+}
+
 }  // namespace
 
 MemoryBehaviour study_memory(const Body& body) {
@@ -95,6 +117,8 @@ MemoryBehaviour study_memory(const Body& body) {
   if (parameters.paired_store_commits > 0 && parameters.store_commit_unit != 0) {
     behaviour.commit_cycles = commit_stores(body, accesses);
   }
+  if (body.uses_512_bits && parameters.throttle_unit != 0)
+    behaviour.throttle_cycles = throttle_accesses(body, behaviour.patterns);
   return behaviour;
 }
 

@@ -14,6 +14,9 @@ struct MemoryBehaviour {
   // The cycles that each step's store takes to reach the cache; empty if the core does not pair
   // them.
   std::vector<float> commit_cycles;
+  // The cycles that each step takes from the cache's ration in 512-bit code, beyond what its uops
+  // hold; empty if there is no such limit. It is an average, so only the bounds have it.
+  std::vector<float> throttle_cycles;
   // An access that demands alignment shows that its base does not start a cache line.
   bool has_unaligned_base = false;
 };

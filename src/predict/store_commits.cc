@@ -71,6 +71,15 @@ class WritePort {
   size_t next_merge_ = 0;
 };
 
+// Of the lines that a moving store crosses, one in 64 ends a page.
+float page_split_cycles(const MemoryAccess& memory, const TracedAccess& access, uint64_t address,
+                        const MemoryParameters& parameters) {
+  constexpr float kPageBytes = 4096;
+  if (access.stride == 0 || !crosses_block(address, memory.bytes, parameters.line_bytes)) return 0;
+  return static_cast<float>(parameters.page_split_store_cycles * parameters.line_bytes) /
+         kPageBytes;
+}
+
 }  // namespace
 
 std::vector<float> commit_stores(const Body& body, const std::vector<TracedAccess>& accesses) {
@@ -97,9 +106,11 @@ std::vector<float> commit_stores(const Body& body, const std::vector<TracedAcces
       const TracedAccess& access = accesses[step];
       const bool alone =
           std::ranges::binary_search(read_back, access.address / parameters.store_pair_bytes);
-      const int taken = port.commit(*body.steps[step].instruction->memory,
-                                    access.address + access.stride * iteration, !alone);
-      cycles[step] += weight * static_cast<float>(taken);
+      const MemoryAccess& memory = *body.steps[step].instruction->memory;
+      const uint64_t address = access.address + access.stride * iteration;
+      const int taken = port.commit(memory, address, !alone);
+      cycles[step] += weight * (static_cast<float>(taken) +
+                                page_split_cycles(memory, access, address, parameters));
     }
   }
   return cycles;

@@ -32,6 +32,10 @@ void for_each_port_demand(const Body& body, const MemoryBehaviour& memory, const
     const float cycles = memory.commit_cycles[step];
     if (cycles > 0) visit(step, body.pipeline.memory.store_commit_unit, cycles);
   }
+  for (int step = 0; step < std::ssize(memory.throttle_cycles); ++step) {
+    const float cycles = memory.throttle_cycles[step];
+    if (cycles > 0) visit(step, body.pipeline.memory.throttle_unit, cycles);
+  }
 }
 
 double bound_dispatch(const Body& body, const UopGraph& graph);

@@ -33,6 +33,17 @@ CASES = {
     "a blend and two more in a read": (times(8, BLEND + "; .nops 8; .nops 8"), 9),
     "but not three": (times(8, BLEND + "; " + times(3, ".nops 8")), 16),
 
+    "stores pair in a line that is read": (
+        "; ".join(f"mov [rsp+{8 * word}], rbx" for word in range(8)) + "; mov rax, [rsp]", 4),
+    "512-bit stores slow narrow loads": (
+        "; ".join(f"vmovaps [rdi+{64 * line}], zmm0; mov rax, [rsi]; mov rax, [rsi+8]"
+                  for line in range(4)), 6.47),
+    "so does any 512-bit instruction": (
+        "vpaddd zmm7, zmm8, zmm8; " + times(16, "vmovaps ymm1, [rsi]"), 9.6),
+    "split stores cross pages too": ("vmovups [rdi+4], zmm1; add rdi, 64", 2.43),
+    "an increment in memory has three slots": (
+        "; ".join(f"inc dword ptr [rdi+{4 * word}]; " + times(3, ".nops 3")
+                  for word in range(16)), 19.4),
     "an x87 maximum waits for the flags": ("fcomi st, st(1); fcmovb st, st(1)", 7),
     "to a general register and back": ("vmovd eax, xmm0; vpbroadcastd xmm0, eax", 6),
     "to a mask and back": ("vpmovw2m k1, zmm0; vpmovm2w zmm0, k1", 6),
