@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "measure/code_habits.h"
+#include "measure/loop_x87.h"
 #include "measure/memory_map.h"
 #include "model/catalog.h"
 #include "model/pipeline.h"
@@ -229,7 +230,17 @@ LoadedBenchmark load_benchmark(Sandbox& sandbox, const Benchmark& benchmark, dou
   loaded.workload.iterations = static_cast<double>(copies) * std::max(trips, 1);
   const double longest = loaded.workload.iterations * (baseline == Baseline::NoCopies ? 1 : 2);
   if (static_cast<double>(travel.cache_room) * longest > kSmallestCacheBytes) {
-    loaded.bytes_beyond_cache = static_cast<double>(travel.bytes) * longest;
+    loaded.hazards.bytes_beyond_cache = static_cast<double>(travel.bytes) * longest;
+  }
+  loaded.hazards.trips_differ = baseline == Baseline::FewerTrips;
+  loaded.hazards.writes_loop_counter =
+      trips > 0 && std::ranges::any_of(habits.code, [&](const Instruction& instruction) {
+        return std::ranges::count(instruction.writes, benchmark.loop_counter, &Write::reg) > 0;
+      });
+  if (std::ranges::any_of(habits.code, is_x87)) {
+    loaded.x87_check = Step{code.here()};
+    code.append(fmt::format("fnstsw [{}]", kX87Status));
+    code.stop_clock();
   }
   loaded.workload.register_bits = widest_register_bits(habits.code);
   sandbox.load(code);
@@ -241,8 +252,14 @@ Measurement measure(Stopwatch& stopwatch, const Benchmark& benchmark, std::span<
   const LoadedBenchmark loaded = load_benchmark(stopwatch.sandbox(), benchmark, effort.time_limit);
   Measurement result = {.unroll = loaded.unroll,
                         .loop_count = loaded.loop_count,
-                        .bytes_beyond_cache = loaded.bytes_beyond_cache,
+                        .hazards = loaded.hazards,
                         .events = stopwatch.count(loaded.workload, events, effort)};
+  if (loaded.x87_check) {
+    Step steps[] = {loaded.workload.longer, *loaded.x87_check};
+    stopwatch.sandbox().run(steps, effort.time_limit);
+    result.hazards.x87_assists =
+        needed_x87_microcode(stopwatch.sandbox().memory(kX87Status, 1).front());
+  }
   const Event cycles = core_cycles_event();
   for (size_t index = 0; index < events.size(); ++index) {
     const std::optional<Readings>& readings = result.events[index].readings;

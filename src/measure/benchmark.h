@@ -45,13 +45,24 @@ struct Benchmark {
   bool flush_denormals = false;
 };
 
+// Reasons why a figure may not be the one that its user is after.
+struct Hazards {
+  // How far the code's strides lead in the longer run, if that overfills the L1 cache; otherwise 0.
+  double bytes_beyond_cache = 0;
+  // Then the exit may be predicted in only one of the two runs.
+  bool trips_differ = false;
+  bool writes_loop_counter = false;
+  bool x87_assists = false;
+};
+
 // A benchmark in the sandbox, ready to be timed or counted until the next one is loaded.
 struct LoadedBenchmark {
   Workload workload;
   int unroll = 0;
   int loop_count = 0;
-  // How far the code's strides lead in the longer run, if that overfills the L1 cache; otherwise 0.
-  double bytes_beyond_cache = 0;
+  Hazards hazards;
+  // Saves the x87 status that a run has left, if the code uses that unit.
+  std::optional<Step> x87_check;
 };
 
 // Runs the one-time init. Throws Error.
@@ -65,7 +76,7 @@ struct Measurement {
   Clock clock = Clock::Tsc;
   int unroll = 0;
   int loop_count = 0;
-  double bytes_beyond_cache = 0;
+  Hazards hazards;
   // For each copy of the code, in the order asked for.
   std::vector<EventCount> events;
 

@@ -11,17 +11,6 @@ namespace {
 // The registers below st(1) that are full.
 constexpr int kX87Chains = 5;
 
-bool is_shared_chain(const Subject& subject, const Operand& operand) {
-  if (operand.kind != Operand::Kind::Register || !operand.read || !operand.written) return false;
-  if (!operand.is_flags()) return operand.named < 0 && operand.bits != 80;
-  if (subject.may_keep_flags()) return true;
-  const Instruction& instruction = subject.instruction();
-  return std::ranges::any_of(instruction.reads, [&](const Read& read) {
-    return read.reg.file() == RegisterFile::Flags &&
-           std::ranges::count(instruction.writes, read.reg, &Write::reg) > 0;
-  });
-}
-
 bool is_scattered(const Subject& subject) {
   return subject.instruction().memory && subject.instruction().memory->scattered;
 }
@@ -89,6 +78,17 @@ Recipe Copies::all() const {
   Recipe recipe;
   for (const Recipe& part : parts) recipe.add(part);
   return recipe;
+}
+
+bool is_shared_chain(const Subject& subject, const Operand& operand) {
+  if (operand.kind != Operand::Kind::Register || !operand.read || !operand.written) return false;
+  if (!operand.is_flags()) return operand.named < 0 && operand.bits != 80;
+  if (subject.may_keep_flags()) return true;
+  const Instruction& instruction = subject.instruction();
+  return std::ranges::any_of(instruction.reads, [&](const Read& read) {
+    return read.reg.file() == RegisterFile::Flags &&
+           std::ranges::count(instruction.writes, read.reg, &Write::reg) > 0;
+  });
 }
 
 bool has_shared_chain(const Subject& subject) {

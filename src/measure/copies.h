@@ -31,8 +31,9 @@ enum class Cut : uint8_t {
 };
 
 Copies make_copies(const Subject& subject, int count, Values values, Cut cut);
-// Whether copies chain through an operand that they share, and whether the instruction misbehaves
-// unless that is restored.
+// Whether copies chain through this operand, or any, that they share, and whether the instruction
+// misbehaves unless that is restored.
+bool is_shared_chain(const Subject& subject, const Operand& operand);
 bool has_shared_chain(const Subject& subject);
 bool needs_restoring(const Subject& subject);
 

@@ -196,6 +196,10 @@ InstructionMeasurement InstructionTimer::measure(const Instruction& instruction)
       measure_throughputs(subject, values, result);
     }
     note_slower_mask(result);
+    if (instruction.has(Trait::PcRelative) && instruction.memory && instruction.immediate) {
+      result.notes.emplace_back(
+          "It was timed with r14 in place of rip, which can save a uop beside an immediate.");
+    }
     if (has_false_dependency(laboratory_, subject, Values::Fast,
                              result.latency(Values::Fast).value_or(0),
                              result.throughput(Values::Fast)->cycles) == true) {

@@ -90,6 +90,14 @@ bool reads_arithmetic_flags(const Instruction& instruction) {
   });
 }
 
+// As mul bx reads rdx, to keep its upper part.
+bool is_only_merged_into(const Instruction& instruction, const Operand& input) {
+  return input.is_register(RegisterFile::General) &&
+         std::ranges::all_of(instruction.reads, [&](const Read& read) {
+           return read.reg != input.reg || read.role == ReadRole::Merge;
+         });
+}
+
 bool is_whole(double cycles) { return std::abs(cycles - std::round(cycles)) < 0.04; }
 
 }  // namespace
@@ -188,6 +196,9 @@ std::optional<LatencyMeter::Bridge> LatencyMeter::bridge(const Subject& subject,
     return Bridge{{*move}, 0, Basis::RoundTrip};
   }
   if (is_x87_operand(output) || is_x87_operand(input)) {
+    // A conditional move changes no value, so its result may replace its source.
+    if (subject.form().operation == Operation::Select && input.reg == Register::other(1))
+      return Bridge{{"fst st(1)"}, chain_cycles("fst st(1); fxch st(1)", subject.init(values, 1))};
     const bool chains = output.reg == input.reg && subject.form().register_stack_change == 0;
     if (!chains) return std::nullopt;
     if (subject.form().operation != Operation::SquareRoot || values == Values::Fast)
@@ -240,6 +251,9 @@ std::optional<Latency> LatencyMeter::measure(const Subject& subject, const Opera
   }
 
   if (from.is_flags() && !reads_arithmetic_flags(subject.instruction())) return std::nullopt;
+  if (from.reg != to.reg && is_only_merged_into(subject.instruction(), from)) return std::nullopt;
+  // A division leaves them undefined, and may not write them at all.
+  if (to.is_flags() && subject.form().operation == Operation::Divide) return std::nullopt;
 
   // Two copies with the registers exchanged feed each other, and need no way back.
   std::optional<Instruction> twin;

@@ -43,8 +43,28 @@ class LayoutRun {
     plan_.control = find_trip_control(*plan_.body, plan_.layout);
     if (plan_.control && !own_exit_test_works()) plan_.control.reset();
     if (!plan_.control) choose_trips();
+    stop_short_of_x87_microcode();
     const Steering steering = steer_branches();
 
+    // A loop whose addresses come from its own stores may start elsewhere in each run.
+    constexpr int kMostTimings = 3;
+    TimedLayout timed = {.own_exit_test = plan_.control.has_value(),
+                         .fits_in_cache = fits_in_cache_,
+                         .prefetches_are_mapped = prefetches_are_mapped_,
+                         .steering = steering};
+    for (int timings = 0; timings == 0 || (timed.took_page_faults && timings < kMostTimings);
+         ++timings) {
+      const size_t pages = sandbox_.touched_pages().size();
+      x87_status() = 0;
+      timed.readings = stopwatch_.time(load_workload(), kLoopEffort);
+      timed.took_page_faults = sandbox_.touched_pages().size() > pages;
+    }
+    timed.took_x87_assists = needed_x87_microcode(x87_status());
+    return timed;
+  }
+
+ private:
+  Workload load_workload() {
     const int jitter = std::clamp(trips_ / 4, 2, 16);
     const uint64_t longer = trips_ - jitter + 1;
     const uint64_t shorter = std::max<uint64_t>(longer / 3, 1);
@@ -58,11 +78,21 @@ class LayoutRun {
         .prepare = add_page_restorer(code, sandbox_.written_pages()),
         .register_bits = widest_register_bits(plan_.body->code)};
     sandbox_.load(code);
-    return {stopwatch_.time(workload, kLoopEffort), plan_.control.has_value(), fits_in_cache_,
-            prefetches_are_mapped_, steering};
+    return workload;
   }
 
- private:
+  uint8_t& x87_status() { return sandbox_.memory(kX87Status, 1).front(); }
+
+  // A product that grows with each trip overflows only in a long run.
+  void stop_short_of_x87_microcode() {
+    if (std::ranges::none_of(plan_.body->code, is_x87)) return;
+    for (; trips_ / 2 >= kFewestTrips; trips_ /= 2) {
+      x87_status() = 0;
+      run_trial(trips_);
+      if (!needed_x87_microcode(x87_status())) break;
+    }
+  }
+
   bool own_exit_test_works() {
     try {
       choose_trips();
@@ -210,11 +240,6 @@ bool realign(LoopLayout& layout, const Stop& stop, Sandbox& sandbox) {
   return excess != 0;
 }
 
-bool ran_in_x87_microcode(const LoopBody& body, Sandbox& sandbox) {
-  return std::ranges::any_of(body.code, is_x87) &&
-         needed_x87_microcode(sandbox.memory(kX87Status, 1).front());
-}
-
 std::string explain_loop_fault(const LoopBody& body, const CodeFault& fault, bool from_data) {
   if (!from_data) return fault.what();
   const bool lacks_pointers = fault.stop().signal == SIGSEGV && loads_x87_numbers(body.code);
@@ -264,7 +289,13 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
       }
       continue;
     }
-    if (ran_in_x87_microcode(body, stopwatch.sandbox())) {
+    if (timed.back().took_page_faults) {
+      timed.pop_back();
+      first_fault = "with made-up data, its addresses move on to new pages in every run";
+      if (std::exchange(recipe.small_numbers, true)) break;
+      continue;
+    }
+    if (timed.back().took_x87_assists) {
       timed.pop_back();
       first_fault = "made-up data leads its x87 arithmetic to infinite, invalid or denormal values";
       // A recurrence that explodes from one may rest at zero.

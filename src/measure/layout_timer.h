@@ -17,6 +17,9 @@ struct TimedLayout {
   bool fits_in_cache = true;
   bool prefetches_are_mapped = true;
   Steering steering = Steering::OwnConditions;
+  // Either dwarfs the loop's own time.
+  bool took_page_faults = false;
+  bool took_x87_assists = false;
 
   double cycles() const { return readings.figures.front().value; }
 };

@@ -110,7 +110,8 @@ void close_real_loop(MachineCode& code, const LoopPlan& plan, uint64_t top, bool
 }
 
 void leave_loop(MachineCode& code, const LoopBody& body) {
-  if (std::ranges::any_of(body.code, is_x87)) code.append(fmt::format("fnstsw [{}]", kX87Status));
+  if (std::ranges::any_of(body.code, is_x87))
+    code.append(fmt::format("fnstsw ax; or [{}], al", kX87Status));
   code.stop_clock();
 }
 

@@ -55,14 +55,27 @@ std::vector<TimedLayout> time_or_reload(Stopwatch& stopwatch, std::span<const In
 
 bool stores_where_its_data_says(std::span<const Instruction> code) {
   std::bitset<Register::kCount> loaded;
+  // Too narrow for a pointer, so a base that has one was made by adding an index.
+  std::bitset<Register::kCount> has_index;
   for (const Instruction& instruction : code) {
     const auto is_loaded = [&](const Read& read) { return loaded[read.reg.id()]; };
-    if (instruction.stores() && loaded[instruction.memory->index.id()]) return true;
+    if (instruction.stores() &&
+        (loaded[instruction.memory->index.id()] || has_index[instruction.memory->base.id()])) {
+      return true;
+    }
     const bool varies = instruction.loads() &&
                         instruction.memory->base != stack_pointer(Isa::X86) &&
                         instruction.memory->base != frame_pointer(Isa::X86);
     const bool from_data = varies || std::ranges::any_of(instruction.reads, is_loaded);
-    for (const Write& write : instruction.writes) loaded[write.reg.id()] = from_data;
+    const bool from_index = instruction.loads()
+                                ? varies && instruction.memory->bytes <= 2
+                                : std::ranges::any_of(instruction.reads, [&](const Read& read) {
+                                    return has_index[read.reg.id()];
+                                  });
+    for (const Write& write : instruction.writes) {
+      loaded[write.reg.id()] = from_data;
+      has_index[write.reg.id()] = from_index;
+    }
   }
   return false;
 }
@@ -85,8 +98,7 @@ std::string_view describe_steering(Steering steering) {
     case Steering::OwnConditions: return "Its other branches were made to follow this path.";
     case Steering::OtherConditions:
       return "Its other branches were made to follow this path, some by other conditions, which "
-             "may "
-             "fuse differently.";
+             "may fuse differently.";
     case Steering::Impossible: break;
   }
   return "On made-up data one of its branches may go both ways, so the run may differ from this "
@@ -117,6 +129,10 @@ void add_run_notes(LoopMeasurement& result, const LoopBody& body,
     result.notes.emplace_back(
         "With made-up data it prefetches addresses that cannot be mapped, which may be far "
         "slower.");
+  }
+  if (result.quiet && !is_steady(*result.cycles, result.spread)) {
+    result.notes.emplace_back(
+        "It has more than one steady state on this machine, so no one figure holds.");
   }
   if (timed.size() > 1 && timed.back().readings.quiet && !two_fastest_agree(timed)) {
     result.notes.push_back(

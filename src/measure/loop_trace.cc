@@ -30,7 +30,19 @@ struct TracedTrip {
   std::vector<Value> gaps;
 };
 
-// Follows copies, sums and plain loads and stores. Any other result is unknown.
+// These turn a counter or a hash into the index of a table.
+Value bit_operation(const Form& form, uint64_t first, uint64_t second) {
+  if (form.data_bits < 32) return std::nullopt;
+  const uint64_t width = ~uint64_t{0} >> (64 - std::min<int>(form.data_bits, 64));
+  const uint64_t count = second & (form.data_bits - 1);
+  if (form.mnemonic == "and") return first & second & width;
+  if (form.mnemonic == "or") return (first | second) & width;
+  if (form.mnemonic == "xor") return (first ^ second) & width;
+  if (form.mnemonic == "shr") return (first & width) >> count;
+  return std::nullopt;
+}
+
+// Follows copies, sums, masks and plain loads and stores. Any other result is unknown.
 class Tracer {
  public:
   Tracer(const LoopBody& body, const LoopLayout& layout) : body_(body), layout_(layout) {
@@ -84,7 +96,7 @@ class Tracer {
     return operands;
   }
 
-  // What a move, a sum or a comparison computes.
+  // What a move, a sum, a mask or a comparison computes.
   Value result_of(const Instruction& instruction, Value loaded) const {
     const std::string& name = instruction.form->mnemonic;
     std::vector<Value> operands = operands_of(instruction, loaded);
@@ -100,7 +112,8 @@ class Tracer {
     if (name == "sub" || name == "dec" || name == "cmp") {
       return weighted_sum(operands[0], 1, operands[1], -1, 0);
     }
-    return std::nullopt;
+    if (!operands[0] || !operands[1] || instruction.stores()) return std::nullopt;
+    return bit_operation(*instruction.form, *operands[0], *operands[1]);
   }
 
   void run(const Instruction& instruction, TracedTrip& trip) {

@@ -43,7 +43,7 @@ constexpr uint64_t kDriverStackTop = kCursor + 64;
 constexpr uint64_t kSavedVector = kDriverStackTop;
 // Two lines that the dense gauge reads and writes.
 constexpr uint64_t kGaugeData = kSavedVector + kLineBytes;
-// The x87 status word at the end of a loop.
+// The x87 exceptions that the runs of a loop have raised.
 constexpr uint64_t kX87Status = kGaugeData + 2 * kLineBytes;
 // Three values of each general register.
 constexpr uint64_t kPointerLog = kX87Status + kLineBytes;

@@ -51,6 +51,7 @@ bool copies_memory(const Subject& subject) {
 bool is_plain_access(const Subject& subject) {
   if (subject.form().operation == Operation::Prefetch) return true;
   if (subject.form().operation != Operation::Move || !subject.instruction().memory) return false;
+  if (subject.form().mnemonic == "movbe") return false;
   std::vector<Operand> registers = subject.operands();
   std::erase_if(registers, [](const Operand& one) { return one.kind != Operand::Kind::Register; });
   if (subject.instruction().stores()) return registers.size() <= 1;
@@ -61,7 +62,7 @@ bool is_plain_access(const Subject& subject) {
 bool may_use(const Subject& subject, const Blocker& blocker) {
   const Instruction& instruction = subject.instruction();
   if (blocker.kind == UopKind::Load) {
-    return instruction.loads() || copies_memory(subject) ||
+    return instruction.loads() || copies_memory(subject) || subject.form().mnemonic == "xlatb" ||
            subject.form().operation == Operation::Prefetch;
   }
   if (blocker.kind == UopKind::StoreData) return instruction.stores() || copies_memory(subject);
@@ -69,6 +70,8 @@ bool may_use(const Subject& subject, const Blocker& blocker) {
   // These compute nothing, though on Ice Lake they upset the balance of the other ports.
   if (is_plain_access(subject)) return false;
   const auto on_side = [&](bool vector) {
+    // As a conversion from memory to a general register is.
+    if (vector && fits_any(subject.form().mnemonic, "*cvt*")) return true;
     return std::ranges::any_of(subject.operands(), [&](const Operand& operand) {
       const bool integer = operand.is_flags() || operand.is_register(RegisterFile::General);
       return operand.kind == Operand::Kind::Register && integer != vector;
@@ -197,7 +200,9 @@ std::optional<double> infer_slots(Laboratory& laboratory, const Subject& subject
   for (const Recipe& part : copies.parts) control.parts.push_back(part.as_nops());
   const double alone =
       *time_mix(laboratory, "The same with NOPs", control, {dispatch.filler}, filler);
-  return std::max(1 + (*cycles - alone) * dispatch.width(), 1.0);
+  // Two slots that cannot straddle dispatch groups leave gaps among the NOPs.
+  const double dispatched = std::floor(1.1 * throughput * dispatch.width());
+  return std::max(std::min(1 + (*cycles - alone) * dispatch.width(), dispatched), 1.0);
 }
 
 std::optional<std::vector<Uop>> infer_uops(Laboratory& laboratory, const Subject& subject,

@@ -36,14 +36,26 @@ std::vector<std::string> measurement_notes(const Measurement& measurement) {
   for (const auto& [problem, names] : names_by_problem) {
     notes.push_back(fmt::format("could not count {}: {}", join_as_prose(names), problem));
   }
-  if (measurement.bytes_beyond_cache > 0) {
+  if (measurement.hazards.bytes_beyond_cache > 0) {
     notes.push_back(
         fmt::format("if its pointers keep their first strides, they move over {:.0f} KiB in a run, "
                     "and its data may not stay in the L1 cache",
-                    measurement.bytes_beyond_cache / 1024));
+                    measurement.hazards.bytes_beyond_cache / 1024));
+  }
+  if (measurement.hazards.writes_loop_counter) {
+    notes.emplace_back("the code writes r15, which counts the loop's trips, and must restore it");
+  }
+  // Not every exception takes an assist, and the init code may have raised it.
+  constexpr double kCyclesOfAnAssist = 100;
+  if (measurement.hazards.x87_assists && measurement.figure().value > kCyclesOfAnAssist) {
+    notes.emplace_back(
+        "the x87 unit met an empty or overfull stack, or an infinite or denormal value, which "
+        "microcode takes hundreds of cycles for; it starts empty, so load it in the init code");
   }
   // The fences around a run overlap its first and last instructions by a few cycles.
   constexpr double kFewestCycles = 100;
+  constexpr double kMispredictedExit = 20;
+  constexpr double kCyclesThatHideAnExit = 25 * kMispredictedExit;
   const double copies =
       static_cast<double>(measurement.unroll) * std::max(measurement.loop_count, 1);
   // The longer run can be the quicker by this much only if it ran in another way.
@@ -56,6 +68,12 @@ std::vector<std::string> measurement_notes(const Measurement& measurement) {
     notes.emplace_back(
         "the code has more than one steady state, so no one figure holds: try other values of "
         "--unroll and --loop");
+  } else if (measurement.hazards.trips_differ &&
+             copies * measurement.figure().value < kCyclesThatHideAnExit) {
+    notes.push_back(fmt::format(
+        "if only the longer run's exit is mispredicted, the figure is about {:.2f} too high: use "
+        "more trips",
+        kMispredictedExit / copies));
   }
   return notes;
 }

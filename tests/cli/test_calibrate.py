@@ -197,3 +197,17 @@ def test_calibrate_finds_that_a_sine_is_not_pipelined(portent, tmp_path):
     loop = "1: fld %st(1)\nfsin\nfstp %st(0)\ndec %ecx\njnz 1b"
     cycles = portent.json("analyze", "-", "--model", model, stdin=loop)["regions"][0]["cycles"]
     assert cycles > 30 or report["forms_disturbed"] == 1
+
+
+def test_calibrate_leaves_a_streaming_store_to_its_ports(portent, tmp_path):
+    model, _ = resume_calibration(portent, tmp_path, "movntps")
+    loop = "1: movntps %xmm0, (%rdi)\nadd $16, %rdi\ndec %ecx\njnz 1b"
+    assert portent.json("analyze", "-", "--model", model, stdin=loop)["regions"][0]["cycles"] <= 2
+
+
+def test_calibrate_keeps_a_divider_busy(portent, tmp_path):
+    # Agner Fog's tables give 6 cycles or more on every core.
+    model, report = resume_calibration(portent, tmp_path, "idiv", "llvm:icelake-server")
+    loop = "1: mov (%rsi), %eax\ncltd\nidiv %edi\ndec %ecx\njnz 1b"
+    cycles = portent.json("analyze", "-", "--model", model, stdin=loop)["regions"][0]["cycles"]
+    assert cycles > 5 or report["forms_disturbed"] > 0

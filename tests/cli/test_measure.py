@@ -191,6 +191,20 @@ def test_x87_microcode_is_not_passed_off_as_the_loop_s_time(portent, rest, reaso
     assert result["cycles"] is None and reason in result["problem"]
 
 
+def test_an_x87_product_is_timed_before_it_overflows(portent):
+    """A long double reaches 2^16384, and so holds 256 factors of 2^64."""
+    rest = "mov dword ptr [rsp], 65536\n" + "fimul dword ptr [rsp]\n" * 4 + "dec ecx\njnz top"
+    assert measured(portent, CHAIN + rest)["cycles"] == about(48)
+
+
+def test_page_faults_are_not_passed_off_as_a_block_s_time(portent):
+    """A bit reader, which follows and then moves a pointer in the structure that rdi points to."""
+    block = ("mov %rdi, %rdx\nmov 8(%rdi), %rdi\nmovzwl (%rdi), %eax\nmov %esi, %r8d\n"
+             "sar $3, %r8d\nadd %r8, %rdi\nmov %rdi, 8(%rdx)\n")
+    result = portent.regions(block, "skylake", "--measure")[0]["measurement"]
+    assert 0 < result["cycles"] < 100
+
+
 def test_a_global_is_one_place_however_it_is_addressed(portent):
     """Eight multiplications on each side of the variable are one chain only if it is."""
     rest = "mov [rip + x], rax\nlea rdx, [rip + x]\nmov rax, [rdx]\n" + CHAIN + "dec ecx\njnz top"
@@ -244,6 +258,66 @@ def test_instr_times_each_input_against_each_output(portent):
     assert latencies["address", "rax"] > latencies["rax", "rax"]
     assert {1, 4, 8} < {one["copies"] for one in result["throughputs"]}
     assert all(one["code"] and one["results"] for one in result["experiments"])
+
+
+def measure_form(portent, text):
+    report = portent.json("instr", text, "--cpu", "skylake", "--measure")
+    return report["instructions"][0]["measured"]
+
+
+def test_no_latency_is_given_where_nothing_flows(portent):
+    pairs = {(one["from"], one["to"]) for one in measure_form(portent, "mul bx")["latencies"]}
+    assert ("bx", "ax") in pairs and ("rdx", "ax") not in pairs
+    quotients = measure_form(portent, "div byte ptr [rdi]")["latencies"]
+    assert quotients and all(one["to"] != "flags" for one in quotients)
+
+
+@pytest.mark.parametrize("name, other", [("bx", "cx"), ("ebx", "ecx")])
+def test_cmpxchg_compares_its_destination(portent, name, other):
+    latencies = measure_form(portent, f"cmpxchg {name}, {other}")["latencies"]
+    assert (name, "flags") in {(one["from"], one["to"]) for one in latencies}
+
+
+def test_an_index_that_was_added_to_its_base_is_noted(portent):
+    rest = "movzx edx, byte ptr [rsi]\ninc rsi\nadd rdx, r8\nmov [rdx], bl\ndec ecx\njnz top"
+    assert "stores at indices" in str(measured(portent, rest)["notes"])
+
+
+def test_an_x87_move_is_timed_from_its_source(portent):
+    latencies = measure_form(portent, "fcmovb st, st(1)")["latencies"]
+    assert ("st(1)", "st(0)") in {(one["from"], one["to"]) for one in latencies}
+
+
+def test_a_changed_address_is_noted(portent):
+    assert "in place of rip" in str(measure_form(portent, "cmp dword ptr [rip + 8], 1")["notes"])
+
+
+@pytest.mark.parametrize("init, is_noted", [("nop", True), ("fld1; fld1", False)])
+def test_a_snippet_with_an_empty_x87_stack_says_so(portent, init, is_noted):
+    result = portent.json("measure", "--asm", "fmul st, st(1)", "--init", init)
+    # AMD's cores need no microcode for it.
+    assert ("x87" in str(result["notes"])) == (is_noted and result["cycles"] > 100)
+
+
+def test_a_loop_of_few_trips_says_what_its_exit_may_add(portent):
+    result = portent.json("measure", "--asm", "imul rax, rax", "--loop", 80)
+    assert "0.25 too high" in str(result["notes"]) or not result["quiet"]
+
+
+def test_nanobench_warns_of_code_that_writes_its_counter(portent):
+    done = portent.run("nanobench", "-asm", "imul r15, r15", "-loop_count", 10)
+    assert "writes r15" in done.stderr
+
+
+def test_stores_behind_a_mask_stay_in_the_cache(portent):
+    """A pointer as the mask sends them all to a few sets."""
+    spread = ("movzbl {}(%rbp,%rdi), %r11d\nmov %rax, %r9\nand %rsi, %r9\nadd %rcx, %rsi\n"
+              "mov %r11b, 2(%rdx,%r9,4)\n")
+    loop = ("top:\n" + spread.format(0) + spread.format(1)
+            + "add $2, %rdi\nand %rax, %rsi\ncmp %rbx, %rdi\njb top")
+    result = portent.regions(loop, "skylake", "--measure")[0]["measurement"]
+    # Its chain takes 3 cycles, and two stores that miss L1 take 14.
+    assert result["cycles"] < 8 or not result["quiet"]
 
 
 def test_experiments_do_not_claim_that_their_code_branches(portent):

@@ -28,6 +28,32 @@ TEST(FormUops, TheUnitsOfAnAccessAreCountedOnce) {
   EXPECT_NEAR(throughput_after_fitting("znver3", "fst dword ptr [rdi]", 1), 1, 0.01);
 }
 
+TEST(FormUops, AnOlderCoreSMicrocodeIsDropped) {
+  // LLVM's table has 66 uops for a division that Ice Lake makes in four, and four ALUs.
+  const Core& core = find_core("llvm:icelake-server");
+  FormUops uops(core, core.timing(first_instruction_of("idiv ecx")));
+  uops.limit_operation(4);
+  EXPECT_NEAR(uops.bound(), 1, 0.01);
+}
+
+TEST(FormSurvey, AFalseDependencyMustShowTwice) {
+  const FormFindings waits = {4, 0.5, "false_dependency = true", true};
+  const FormFindings plain = {4.02, 0.5};
+  const Core& core = find_core("llvm:icelake-server");
+  EXPECT_TRUE(
+      needs_confirming(waits, core.timing(first_instruction_of("vaddpd ymm0, ymm1, ymm2"))));
+  EXPECT_EQ(less_disturbed(waits, plain).correction, "");
+  EXPECT_EQ(less_disturbed(plain, waits).correction, "");
+}
+
+TEST(FormUops, MicrocodeIsNarrowerThanDispatch) {
+  ModelDraft draft(find_core("icelake-server"), "icelake-server");
+  draft.add_form_rule("PAUSE", R"(uops = "p6", slots = 40)");
+  const Core& core = load_core(draft.text(), "test.toml");
+  // Four uops a cycle, after two cycles to enter it.
+  EXPECT_EQ(modelled_throughput(core, core.timing(first_instruction_of("pause"))), 40.0 / 4 + 2);
+}
+
 TEST(FormUops, AnAccessThatIsTooSlowIsShortened) {
   // LLVM's table holds an address unit for three cycles.
   EXPECT_NEAR(throughput_after_fitting("llvm:znver3", "mov ax, [rdi]", 0.33), 0.33, 0.02);

@@ -28,6 +28,14 @@ TEST(LoopSurvey, StoresThatPairOnlyWithinALineGetAUnit) {
   }
 }
 
+TEST(LoopSurvey, StoresMayPairInALineThatIsRead) {
+  for (const double being_read : {0.5, 1.0}) {
+    const LoopFindings findings = {
+        .store_to_one_line = 0.5, .store_to_two_lines = 1, .store_being_read = being_read};
+    EXPECT_EQ(pipeline_after(findings).memory.pairs_stores_being_read, being_read == 0.5);
+  }
+}
+
 TEST(LoopSurvey, ChainsThatCollideShowPortsChosenAtRename) {
   // Timed on Ice Lake-SP. With the branch, each has three uops for two ports or six for four.
   std::vector<TimedLoop> mixes = {

@@ -1,6 +1,7 @@
 #include "measure/calibration/calibrate.h"
 
 #include <algorithm>
+#include <map>
 
 #include "backend/host_features.h"
 #include "backend/name_pattern.h"
@@ -95,26 +96,46 @@ void add_correction(ModelDraft& draft, const Core& core, const Instruction& inst
                       selector + correction);
 }
 
-// Returns false, with nothing recorded, if the machine was not quiet.
-bool record_form(Laboratory& laboratory, FormSurvey& survey, Journal& journal,
-                 const Instruction& instruction) {
-  const auto number = [](std::optional<double> value) {
-    return value ? fmt::format("{:.3f}", *value) : "";
-  };
-  Journal::Fields fields(FormFields);
-  laboratory.begin(false);
-  try {
-    const FormFindings findings = survey.measure(instruction);
-    if (!laboratory.quiet()) return false;
-    fields = {"", number(findings.latency), number(findings.throughput), findings.correction};
-  } catch (const SandboxLost&) {
-    throw;
-  } catch (const Error& error) {
-    fields[ProblemField] = error.what();
+class FormRecorder {
+ public:
+  FormRecorder(Laboratory& laboratory, const Core& core, Journal& journal)
+      : laboratory_(laboratory), core_(core), journal_(journal), survey_(laboratory, core) {}
+
+  // Returns false, with nothing recorded, if the form is to be measured again.
+  bool record(const Instruction& instruction) {
+    const std::string key = journal_key(instruction);
+    Journal::Fields fields(FormFields);
+    laboratory_.begin(false);
+    try {
+      FormFindings findings = survey_.measure(instruction);
+      if (!laboratory_.quiet()) return false;
+      if (const auto earlier = unconfirmed_.find(key); earlier != unconfirmed_.end()) {
+        findings = less_disturbed(earlier->second, findings);
+      } else if (needs_confirming(findings, core_.timing(instruction))) {
+        unconfirmed_[key] = findings;
+        return false;
+      }
+      fields = {"", number(findings.latency), number(findings.throughput), findings.correction};
+    } catch (const SandboxLost&) {
+      throw;
+    } catch (const Error& error) {
+      fields[ProblemField] = error.what();
+    }
+    journal_.add(key, std::move(fields));
+    return true;
   }
-  journal.add(journal_key(instruction), std::move(fields));
-  return true;
-}
+
+ private:
+  static std::string number(std::optional<double> value) {
+    return value ? fmt::format("{:.3f}", *value) : "";
+  }
+
+  Laboratory& laboratory_;
+  const Core& core_;
+  Journal& journal_;
+  FormSurvey survey_;
+  std::map<std::string, FormFindings> unconfirmed_;
+};
 
 void note_disagreements(const Core& core, const Instruction& instruction,
                         const Journal::Fields& fields, std::vector<Disagreement>& found) {
@@ -177,7 +198,7 @@ Calibration calibrate(const CalibrationOptions& options, const ProgressCallback&
   const bool surveys_loops = !base.identity().has_model_file && options.only.empty();
   const LoopFindings loops =
       surveys_loops ? survey_loops(clock, core.pipeline().rename.dispatch_width) : LoopFindings();
-  FormSurvey survey(laboratory, core);
+  FormRecorder recorder(laboratory, core, journal);
 
   const auto recorded = [&](const Instruction& one) {
     return journal.find(journal_key(one), FormFields);
@@ -185,12 +206,12 @@ Calibration calibrate(const CalibrationOptions& options, const ProgressCallback&
   const size_t resumed = std::ranges::count_if(
       forms, [&](const Instruction& one) { return recorded(one) != nullptr; });
   size_t done = resumed;
-  // The second pass takes the forms that were disturbed in the first.
-  for (int pass = 0; pass < 2; ++pass) {
+  // The later passes take the forms that were disturbed, or are to be confirmed.
+  for (int pass = 0; pass < 3; ++pass) {
     for (const Instruction& instruction : forms) {
       if (recorded(instruction) != nullptr) continue;
       progress(done, forms.size());
-      done += record_form(laboratory, survey, journal, instruction) ? 1 : 0;
+      done += recorder.record(instruction) ? 1 : 0;
     }
   }
   result.resumed_forms = resumed;

@@ -4,22 +4,39 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "base/text.h"
 #include "measure/calibration/form_uops.h"
+#include "measure/calibration/microcode_fit.h"
 #include "measure/false_dependency.h"
 #include "model/pipeline.h"
 
 namespace portent {
 namespace {
 
-Recipe thinned_out(const Copies& copies) {
+// Short instructions can be too dense for the uop cache, so there are two other ways to run them.
+enum class Spacing : uint8_t { Dense, WithLongNops, InShortLoop };
+
+// For each copy.
+Figure time_copies(Laboratory& laboratory, const Copies& copies, Spacing spacing) {
+  constexpr size_t kCopiesToANop = 3;
+  constexpr size_t kCopiesInShortLoop = 5;
+  const size_t count = spacing == Spacing::InShortLoop    ? kCopiesInShortLoop
+                       : spacing == Spacing::WithLongNops ? kCopiesToANop * copies.parts.size()
+                                                          : copies.parts.size();
   Recipe code;
-  for (size_t index = 0; index < copies.parts.size(); ++index) {
-    code.add(copies.parts[index]);
-    if (index % 3 == 2) code.add("nop dword ptr [rax + rax + 0x100]");
+  for (size_t index = 0; index < count; ++index) {
+    code.add(copies.parts[index % copies.parts.size()]);
+    if (spacing == Spacing::WithLongNops && (index + 1) % kCopiesToANop == 0)
+      code.add("nop dword ptr [rax + rax + 0x100]");
   }
-  return code;
+  Figure figure = laboratory.run(
+      "", code, copies.init,
+      spacing == Spacing::InShortLoop ? Arrangement::TightLoop : Arrangement::Looped);
+  figure.value /= static_cast<double>(count);
+  figure.spread /= static_cast<double>(count);
+  return figure;
 }
 
 // The inference is good to about a slot, so the table stands unless it is well off, or has more
@@ -34,8 +51,22 @@ double choose_slots(int in_table, std::optional<double> inferred, double dispatc
 
 double modelled_throughput(const Core& core, const Timing& timing) {
   const double cache_reads = timing.uop_cache_padding > 0 ? 1 : 0;
-  return std::max({port_bound(timing.uops), cache_reads,
+  const double microcode =
+      timing.microcoded ? microcode_time(core.pipeline().front_end, timing.decoded_uops) : 0;
+  return std::max({port_bound(timing.uops), cache_reads, microcode,
                    1.0 * timing.slots / core.pipeline().rename.dispatch_width});
+}
+
+bool needs_confirming(const FormFindings& findings, const Timing& timing) {
+  return findings.has_new_false_dependency || (!findings.correction.empty() && is_trusted(timing));
+}
+
+const FormFindings& less_disturbed(const FormFindings& first, const FormFindings& second) {
+  const auto rank = [](const FormFindings& one) {
+    return std::tuple(one.has_new_false_dependency, !one.correction.empty(),
+                      one.latency.value_or(0) + one.throughput.value_or(0));
+  };
+  return rank(second) < rank(first) ? second : first;
 }
 
 std::string false_dependency_key(bool waits) { return fmt::format("false_dependency = {}", waits); }
@@ -49,16 +80,14 @@ void FormSurvey::find_yardsticks() {
 }
 
 // Until it has lowered its frequency, an Intel core holds its wide multiply-add units to half their
-// rate, which no gauge shows. So a form that is slower than the model gets more tries. One is with
-// long NOPs among the copies, since short ones can be too dense for the uop cache.
+// rate, which no gauge shows. So a form that is slower than the model gets more tries.
 double FormSurvey::quickest_run(const Copies& copies, double modelled) {
-  constexpr int kMostRuns = 6;
+  using enum Spacing;
   double quickest = std::numeric_limits<double>::infinity();
-  for (int run = 0; run < kMostRuns; ++run) {
-    const Figure figure =
-        laboratory_.run("", run == 1 ? thinned_out(copies) : copies.all(), copies.init);
-    if (run > 0 && !is_steady(figure.value, figure.spread)) continue;
-    quickest = std::min(quickest, figure.value / static_cast<double>(copies.parts.size()));
+  for (const Spacing spacing : {Dense, WithLongNops, InShortLoop, Dense, Dense, Dense}) {
+    const Figure figure = time_copies(laboratory_, copies, spacing);
+    if (std::isfinite(quickest) && !is_steady(figure.value, figure.spread)) continue;
+    quickest = std::min(quickest, figure.value);
     if (quickest < modelled || throughputs_agree(quickest, modelled)) break;
   }
   return quickest;
@@ -71,28 +100,39 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   const Copies copies = make_copies(subject, count, typical_values(subject), Cut::SharedOperands);
   // The front end's model has this stall, which a loop in the uop cache does not pay.
   if (stalls_decoders(laboratory_, subject, copies)) return std::nullopt;
-  const double cycles = quickest_run(copies, modelled_throughput(core_, timing));
+  // Their pace is that of memory, and of how the copies happen to fill its lines.
+  if (subject.form().bypasses_caches) return std::nullopt;
+  const double modelled = modelled_throughput(core_, timing);
+  double cycles = quickest_run(copies, modelled);
+  // What cuts a chain can cost more than the chain: sahf is slow behind an xor.
+  if (cycles > modelled && has_shared_chain(subject) && !needs_restoring(subject)) {
+    const Copies uncut = make_copies(subject, count, typical_values(subject), Cut::Nothing);
+    cycles = std::min(cycles, quickest_run(uncut, modelled));
+  }
   // The difference of two disturbed runs can be less than nothing.
   if (cycles <= 0) return std::nullopt;
   // Helpers take time of their own, and a few copies may each wait for their destination.
   const bool waits = std::ranges::any_of(subject.operands(), [&](const Operand& operand) {
-    return operand.read && operand.written &&
+    return operand.read && operand.written && !is_shared_chain(subject, operand) &&
            latency.value_or(0) > 0.85 * cycles * copies.destinations;
   });
   const double alus = std::popcount(core_.pipeline().rename.integer_ports);
   const double helped = (copies.helpers + 1) / std::clamp(alus, 1.0, dispatch_.width());
   const bool exact = !waits && (copies.helpers == 0 || cycles > 1.2 * helped);
   const std::optional<double> measured = exact ? std::optional(cycles) : std::nullopt;
-  const auto explains = [&](double modelled) {
-    return throughputs_agree(cycles, modelled) || (!exact && modelled < cycles);
+  const auto explains = [&](double bound) {
+    return throughputs_agree(cycles, bound) || (!exact && bound < cycles);
   };
   const bool eliminated = latency == 0.0 && renamer_may_fold(subject);
-  const bool agrees = explains(modelled_throughput(core_, timing));
-  if (eliminated || (agrees && is_trusted(timing))) return measured;
+  const bool stays_in_renamer = timing.uops.empty() && latency && latencies_agree(*latency, 0);
+  const bool agrees = explains(modelled);
+  if (eliminated || ((agrees || stays_in_renamer) && is_trusted(timing))) return measured;
 
   const std::optional<double> inferred_slots =
       infer_slots(laboratory_, subject, copies, cycles, dispatch_);
-  const double slots = choose_slots(timing.slots, inferred_slots, cycles * dispatch_.width());
+  const double slots =
+      std::min(choose_slots(timing.slots, inferred_slots, cycles * dispatch_.width()),
+               most_slots(core_.pipeline(), cycles));
   const auto explained_by = [&](const FormUops& uops) {
     return explains(std::max(uops.bound(), slots / dispatch_.width()));
   };
@@ -106,18 +146,15 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
                      operation == Operation::Nop || operation == Operation::Prefetch)) {
       FormUops trial = uops;
       trial.set_operation(*inferred);
-      if (explained_by(trial) || !agrees) uops = trial;
+      if (explained_by(trial) || (!agrees && !is_trusted(timing))) uops = trial;
     }
   }
+  uops.limit_operation(static_cast<int>(slots));
   // A table may give the pace of a chain through the flags or a fixed register as a held port.
   if (!exact && !explained_by(uops)) uops.pipeline_operation();
   if (!explained_by(uops)) uops.fit_to_throughput(cycles);
   keys.push_back(fmt::format("{}, slots = {}", uops.rule_keys(), slots));
-  // Entering microcode alone takes longer than this.
-  constexpr double kQuickerThanMicrocode = 2;
-  if (slots > kMostDecodedUops && cycles < kQuickerThanMicrocode) {
-    keys.emplace_back("microcoded = false");
-  }
+  add_microcode_keys(core_, subject.instruction(), slots, latency, cycles, keys);
   if (timing.slots != timing.decoded_uops) keys.emplace_back("unlaminated = false");
   return measured;
 }
@@ -133,6 +170,7 @@ FormFindings FormSurvey::measure(const Instruction& instruction) {
         laboratory_, subject, typical_values(subject), *findings.latency, *findings.throughput);
     if (waits && *waits != core_.timing(instruction).false_dependency) {
       keys.push_back(false_dependency_key(*waits));
+      findings.has_new_false_dependency = *waits;
     }
   }
   findings.correction = join(keys, ", ");

@@ -17,7 +17,13 @@ struct FormFindings {
   std::optional<double> throughput;
   // The keys of a rule that makes the model agree; empty if none is needed.
   std::string correction;
+  bool has_new_false_dependency = false;
 };
+
+// A spell that no gauge shows can last through all the runs of a form. So what contradicts a
+// measured figure, or would chain the form to its destination, is measured again later.
+bool needs_confirming(const FormFindings& findings, const Timing& timing);
+const FormFindings& less_disturbed(const FormFindings& first, const FormFindings& second);
 
 // The cycles that dispatch and the ports allow for each copy of an instruction.
 double modelled_throughput(const Core& core, const Timing& timing);

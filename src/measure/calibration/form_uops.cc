@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "measure/calibration/model_draft.h"
@@ -37,6 +38,16 @@ std::vector<Uop> FormUops::access_uops() const {
 
 double FormUops::bound() const {
   return std::max(port_bound(operation_), port_bound(access_uops()));
+}
+
+void FormUops::limit_operation(int slots) {
+  if (std::ranges::count(operation_, UopKind::Compute, &Uop::kind) <= 2 * slots) return;
+  std::ranges::stable_sort(operation_, std::greater(), [](const Uop& uop) {
+    return std::pair(uop.kind == UopKind::Unit, std::popcount(uop.ports));
+  });
+  operation_.resize(std::ranges::count(operation_, UopKind::Unit, &Uop::kind) + slots);
+  std::ranges::reverse(operation_);
+  pipeline_operation();
 }
 
 void FormUops::pipeline_operation() {

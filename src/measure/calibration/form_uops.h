@@ -18,6 +18,9 @@ class FormUops {
   double bound() const;
 
   void set_operation(std::vector<Uop> uops) { operation_ = std::move(uops); }
+  // Of far more uops than `slots`, as a table may keep from an older core's microcode, leaves that
+  // many.
+  void limit_operation(int slots);
   // Lets each uop of the operation hold its port for a cycle at most.
   void pipeline_operation();
   // Makes bound() equal `cycles`. Needs the unit kSlowUnit.

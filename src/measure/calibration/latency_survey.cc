@@ -47,6 +47,19 @@ bool flags_from_logic_are_late(const Core& core) {
   return core.timing(decode_all(Isa::X86, assemble_intel("sete al")).front()).logic_flags_delay > 0;
 }
 
+// The model's latency is then that of an input which no chain reaches, such as fcmov's flags.
+bool only_a_slower_input_is_untimed(const Instruction& instruction, const Timing& timing,
+                                    std::span<const std::optional<double>> inputs) {
+  size_t input = 0;
+  for (size_t read = 0; read < instruction.reads.size(); ++read) {
+    if (instruction.reads[read].role == ReadRole::Address) continue;
+    const std::optional<double>& timed = inputs[input++];
+    const float slack = timing.read_slack[read];
+    if (timed && (slack == 0 || !latencies_agree(*timed, timing.latency - slack))) return false;
+  }
+  return std::ranges::any_of(inputs, &std::optional<double>::has_value) && !instruction.loads();
+}
+
 std::string whole_cycles_list(const std::vector<double>& cycles) {
   std::vector<std::string> texts;
   texts.reserve(cycles.size());
@@ -155,6 +168,7 @@ std::optional<double> LatencySurvey::measure_result(const Subject& subject, Rule
     longest = std::max(latency, latency_between(subject, *slowest_input, flags).value_or(0));
   }
   if (is_trusted(timing) && latencies_agree(longest, timing.latency)) return longest;
+  if (is_trusted(timing) && only_a_slower_input_is_untimed(instruction, timing, inputs)) return {};
   keys.push_back(fmt::format("latency = {}", std::lround(latency)));
   if (!latencies_agree(longest, latency)) {
     keys.push_back(fmt::format("flags_latency = {}", std::lround(longest)));

@@ -12,7 +12,10 @@ namespace portent {
 LoopFindings survey_loops(CoreClock& clock, int dispatch_width) {
   LoopFindings findings = {
       .store_to_one_line = clock.cycles("mov [r14], r12; mov [r14 + 8], r12") / 2,
-      .store_to_two_lines = clock.cycles("mov [r14], r12; mov [r14 + 64], r12") / 2};
+      .store_to_two_lines = clock.cycles("mov [r14], r12; mov [r14 + 64], r12") / 2,
+      .store_being_read = clock.cycles("mov [r14], r12; mov [r14 + 8], r12; mov [r14 + 16], r12; "
+                                       "mov [r14 + 24], r12; mov rax, [r14]") /
+                          4};
   if (host_has_feature("avx")) {
     // Among NOPs, dispatch is the limit.
     const auto time_with = [&](const std::string& address) {
@@ -36,6 +39,9 @@ std::vector<Disagreement> apply_loop_findings(const LoopFindings& findings, Mode
     disagreements.push_back({"stores a cycle to different lines", "", 1, in_one_line});
     draft.set("memory", "paired_store_commits", fmt::format("{}", in_one_line));
     draft.set_ports("memory", "store_commit_unit", draft.add_units("Commit", 1));
+    if (findings.store_being_read > 0 &&
+        findings.store_being_read < 1.5 * findings.store_to_one_line)
+      draft.set("memory", "pairs_stores_being_read", "true");
   }
   // Seven slots in place of six take a sixth longer.
   if (findings.with_indexed_address > 1.1 * findings.with_plain_address) {

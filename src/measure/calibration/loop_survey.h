@@ -15,6 +15,8 @@ struct LoopFindings {
   // Cycles for each store, when they go to one line, and to two lines in turn.
   double store_to_one_line = 0;
   double store_to_two_lines = 0;
+  // The first of those, when one in four is loaded again.
+  double store_being_read = 0;
   // The cycles of a group of instructions with a plain address, and with an indexed one.
   double with_plain_address = 0;
   double with_indexed_address = 0;
