@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/decoder.h"
 #include "backend/host_features.h"
 #include "measure/memory_map.h"
 #include "model/pipeline.h"
@@ -14,15 +15,17 @@ constexpr int kMultiplyCycles = 3;
 constexpr int kChainLength = 40;
 constexpr int kClockTrips = 120;
 static_assert(Gauges::kClockCycles == kMultiplyCycles * kChainLength * kClockTrips);
-constexpr int kProbeNopLengths[] = {3, 4, 1};
 // With dec and jnz, fused or not, the loop fills a whole number of cycles at every dispatch width.
 constexpr int kProbeSlots = 120;
 constexpr int kProbeTrips = 480;
 constexpr int kAdditionChainTrips = 60;
 constexpr int kVectorChainTrips = 12;
 constexpr int kWindowTrips = 24;
+// An empty loop takes a cycle a trip on Zen, and from 1.5 once two threads share the front end.
+constexpr int kEmptyTrips = 3000;
+constexpr double kMostCyclesOfEmptyTrip = 1.25;
 
-enum GaugeStep { VectorStep, EmptyStep, ClockStep, ProbeStep, AdditionStep, WindowStep, DenseStep };
+enum GaugeStep { VectorStep, EmptyStep, ClockStep, ProbeStep, AdditionStep, WakeStep, DenseStep };
 
 uint64_t add_routine(MachineCode& code, const Bytes& instruction, int copies, int trips) {
   const uint64_t entry = code.here();
@@ -41,6 +44,13 @@ bool window_can_be_gauged() { return !host_has_feature("sse4a"); }
 
 }  // namespace
 
+// Zen 4 takes two NOPs in a slot, so with half of its width they would still seem to fill it.
+std::vector<Bytes> width_probes(const Core* host) {
+  const Instruction nop = decode_all(Isa::X86, long_nop(3)).front();
+  if (host != nullptr && host->fuses(nop, nop)) return {assemble_intel("xor r8d, r8d")};
+  return {long_nop(3), long_nop(4), long_nop(1)};
+}
+
 WindowProbe::WindowProbe(int reorder_buffer) {
   const int links = reorder_buffer / 10;
   MachineCode trip(0);
@@ -56,18 +66,21 @@ Gauges::Gauges(Sandbox& sandbox, const Core* host) {
   const auto add_chain = [&](const std::string& link, int trips) {
     return add_routine(code, assemble_intel(link), kChainLength, trips);
   };
-  empty_routine_ = window_routine_ = add_routine(code, {}, 0, 1);
+  empty_routine_ = wake_routine_ = add_routine(code, {}, 0, 1);
   clock_routine_ = add_chain("imul rax, rax", kClockTrips);
   addition_routine_ = add_chain("add rax, rdx", kAdditionChainTrips);
-  for (const int length : kProbeNopLengths) {
-    probe_routines_.push_back(add_routine(code, long_nop(length), kProbeSlots - 2, kProbeTrips));
+  for (const Bytes& probe : width_probes(host)) {
+    probe_routines_.push_back(add_routine(code, probe, kProbeSlots - 2, kProbeTrips));
   }
   ymm_routine_ = add_chain("vorps ymm0, ymm0, ymm0", kVectorChainTrips);
   zmm_routine_ = add_chain("vpord zmm0, zmm0, zmm0", kVectorChainTrips);
   if (host != nullptr && window_can_be_gauged()) {
     const WindowProbe probe(host->pipeline().back_end.reorder_buffer);
-    window_routine_ = add_routine(code, probe.code, 1, kWindowTrips);
-    window_chain_cycles_ = probe.chain_cycles * kWindowTrips;
+    wake_routine_ = add_routine(code, probe.code, 1, kWindowTrips);
+    most_wake_cycles_ = probe.chain_cycles * kWindowTrips;
+  } else if (host != nullptr) {
+    wake_routine_ = add_routine(code, {}, 0, kEmptyTrips);
+    most_wake_cycles_ = kMostCyclesOfEmptyTrip * kEmptyTrips;
   }
   if (PowerCap::may_apply()) power_cap_.emplace(code);
   sandbox.load(code);
@@ -83,7 +96,7 @@ void Gauges::append(std::vector<Step>& script, int register_bits) const {
                                {clock_routine_},
                                {probe_routines_.front()},
                                {addition_routine_},
-                               {window_routine_},
+                               {wake_routine_},
                                power_cap_ ? power_cap_->gauge() : empty_step()});
 }
 
@@ -98,7 +111,7 @@ Gauge Gauges::read(const Step* steps) const {
       .probe_ticks = ticks_of(ProbeStep) / (kProbeSlots * kProbeTrips),
       .vector_ticks = ticks_of(VectorStep) / (kChainLength * kVectorChainTrips),
       .dense_ticks = power_cap_ ? PowerCap::ticks_per_group(ticks_of(DenseStep)) : 0,
-      .window_ticks = window_chain_cycles_ > 0 ? ticks_of(WindowStep) / window_chain_cycles_ : 0,
+      .wake_ticks = most_wake_cycles_ > 0 ? ticks_of(WakeStep) / most_wake_cycles_ : 0,
       .empty_ticks = steps[EmptyStep].ticks()};
 }
 

@@ -11,6 +11,9 @@
 
 namespace portent {
 
+// Instructions that take a dispatch slot and nothing else, the likeliest to fill the width first.
+std::vector<Bytes> width_probes(const Core* host);
+
 // One trip of the loop that shows whether the reorder buffer is whole. A chain starts it, and NOPs
 // fill three quarters of the buffer. Half a buffer cannot reach the next chain before this one has
 // ended, so a trip takes longer than a chain; in a whole one they overlap, and it takes less.
@@ -49,9 +52,9 @@ class Gauges {
   std::vector<uint64_t> probe_routines_;
   uint64_t ymm_routine_ = 0;
   uint64_t zmm_routine_ = 0;
-  uint64_t window_routine_ = 0;
-  // 0 if the window is not gauged.
-  double window_chain_cycles_ = 0;
+  uint64_t wake_routine_ = 0;
+  // What that routine stays below while the sibling sleeps; 0 if this is not gauged.
+  double most_wake_cycles_ = 0;
   std::optional<PowerCap> power_cap_;
 };
 

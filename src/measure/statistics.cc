@@ -98,8 +98,8 @@ bool Sample::was_throttled() const {
   return after.vector_ticks > kThrottledVectorCycles * ticks_per_cycle();
 }
 
-bool Sample::shared_its_window() const {
-  return std::max(before.window_ticks, after.window_ticks) > ticks_per_cycle();
+bool Sample::had_awake_sibling() const {
+  return std::max(before.wake_ticks, after.wake_ticks) > ticks_per_cycle();
 }
 
 void QuietJudge::observe(std::span<const Sample> samples) {
@@ -133,15 +133,15 @@ void QuietJudge::observe(std::span<const Sample> samples) {
   for (const Sample& sample : samples) {
     if (!ran_at_full_width(sample)) continue;
     ++at_full_width_;
-    with_whole_window_ += sample.shared_its_window() ? 0 : 1;
+    with_sibling_asleep_ += sample.had_awake_sibling() ? 0 : 1;
   }
 }
 
-// Some machines never halt an idle thread. It keeps its half of the window, but uses nothing else.
+// Some machines never halt an idle thread. It keeps its share of the core, but does not use it.
 bool QuietJudge::sibling_only_polls() const {
   constexpr size_t kEnoughToTell = 200;
   return at_full_width_ >= kEnoughToTell && 2 * at_full_width_ > seen_ &&
-         100 * with_whole_window_ < at_full_width_;
+         100 * with_sibling_asleep_ < at_full_width_;
 }
 
 bool QuietJudge::has_seen_full_width() const {
@@ -157,9 +157,9 @@ bool QuietJudge::was_power_capped(const Sample& sample) const {
          sample.dense_rate() < full_dense_rate_ * kLeastShareOfDenseRate;
 }
 
-// A sibling that waits for memory takes no dispatch slots, but halves the rate of vector loads.
+// A sibling that waits for memory takes no dispatch slots, but slows vector loads or branches.
 bool QuietJudge::had_core_to_itself(const Sample& sample) const {
-  return ran_at_full_width(sample) && (!sample.shared_its_window() || sibling_only_polls());
+  return ran_at_full_width(sample) && (!sample.had_awake_sibling() || sibling_only_polls());
 }
 
 bool QuietJudge::ran_at_full_width(const Sample& sample) const {

@@ -32,8 +32,8 @@ struct Gauge {
   double vector_ticks = 0;
   // What a group of PowerCap's dense code took, or 0.
   double dense_ticks = 0;
-  // What a trip of the WindowProbe took for each cycle of its chain, or 0.
-  double window_ticks = 0;
+  // What the probe for an awake sibling took for each cycle that it may take without one, or 0.
+  double wake_ticks = 0;
   // What reading the clock took.
   double empty_ticks = 0;
 };
@@ -53,8 +53,8 @@ struct Sample {
   double dense_rate() const;
   // Whether the core was still holding back wide vector instructions when the sample ended.
   bool was_throttled() const;
-  // Whether a sibling thread held half of the reorder buffer, as it does whenever it is awake.
-  bool shared_its_window() const;
+  // Whether a sibling thread held its share of the core, as it does even while it waits.
+  bool had_awake_sibling() const;
 };
 
 // Tells samples that had the core to themselves from those that shared it with a sibling hardware
@@ -91,10 +91,10 @@ class QuietJudge {
   double proven_rate_ = 0;
   int sightings_ = 0;
   int misses_ = 0;
-  // All samples; those that ran at full width; those of them that had the whole window.
+  // All samples; those that ran at full width; those of them whose sibling slept.
   size_t seen_ = 0;
   size_t at_full_width_ = 0;
-  size_t with_whole_window_ = 0;
+  size_t with_sibling_asleep_ = 0;
 };
 
 // Cycles that scatter widely, or fall below zero, are the difference of two runs that were in

@@ -27,5 +27,18 @@ TEST(Gauges, TheWindowProbeOutlastsItsChainOnlyInHalfAReorderBuffer) {
   }
 }
 
+// InstLatX64 has 0.09 cycles for a NOP on Zen 4, which dispatches six operations in a cycle.
+TEST(Gauges, TheWidthProbeTakesASlotOnEveryCore) {
+  constexpr int kCopies = 120;
+  for (const std::string name : {"skylake", "znver2", "znver3", "znver4", "znver5"}) {
+    const Core& core = find_core(name);
+    MachineCode code(0);
+    code.append(width_probes(&core).front(), kCopies);
+    const double cycles = estimate(core, decode_all(Isa::X86, code.bytes()), {}).bounds.dispatch;
+    EXPECT_NEAR(kCopies / cycles, core.pipeline().rename.dispatch_width, 0.01) << name;
+  }
+  EXPECT_NE(width_probes(&find_core("znver4")).front(), long_nop(3));
+}
+
 }  // namespace
 }  // namespace portent

@@ -75,7 +75,7 @@ TEST(Statistics, ASiblingThatNeverRestsIsNotTakenForANarrowCore) {
 
 // On Emerald Rapids the probe takes 0.7 of its chain alone, and 1.3 beside any sibling.
 Sample with_window(Sample sample, double share_of_chain) {
-  sample.before.window_ticks = sample.after.window_ticks = share_of_chain;
+  sample.before.wake_ticks = sample.after.wake_ticks = share_of_chain;
   return sample;
 }
 
