@@ -43,10 +43,11 @@ class ModelMerger {
 
   CoreDescription merge() {
     for (const ModelValue* file : files_) read_isa(*file);
-    read_ports();
-    const std::vector<std::string> without_room = inherit_units();
+    const std::vector<std::string> ports_without_room = read_ports();
+    const std::vector<std::string> without_room = inherit("units", true);
     PortNotation notation(core_.ports);
     for (const std::string& unit : without_room) notation.leave_out(unit);
+    for (const std::string& port : ports_without_room) notation.define_group(port, "");
     define_port_groups(notation);
     for (const ModelValue* file : files_) read_body(*file, notation);
     core_.peak_rates.dispatch_width = core_.pipeline.rename.dispatch_width;
@@ -109,22 +110,28 @@ class ModelMerger {
     return last;
   }
 
-  void read_ports() {
-    for (const bool is_unit : {false, true}) {
-      const ModelValue* names = last_value(is_unit ? "units" : "ports");
-      if (!names) continue;
-      if (!is_unit) {
-        core_.ports.clear();
-        core_.table_ports.clear();
-      }
-      for (const ModelValue* name : names->items()) add_port(*name, is_unit);
+  // Returns the added ports for which a later file leaves no room.
+  std::vector<std::string> read_ports() {
+    if (const ModelValue* names = last_value("ports")) {
+      core_.ports.clear();
+      core_.table_ports.clear();
+      for (const ModelValue* name : names->items()) add_port(*name, false);
+    }
+    const size_t listed = core_.ports.size();
+    if (const ModelValue* names = last_value("units")) {
+      for (const ModelValue* name : names->items()) add_port(*name, true);
     }
     if (core_.ports.empty()) files_.back()->reject("the model needs 'extends' or 'ports'");
+    const auto with_units = std::ssize(core_.ports);
+    std::vector<std::string> without_room = inherit("added_ports", false);
+    std::rotate(core_.ports.begin() + static_cast<ptrdiff_t>(listed),
+                core_.ports.begin() + with_units, core_.ports.end());
+    return without_room;
   }
 
-  // A base can gain a unit after a file that lists its units was written. Returns those for which
-  // that file leaves no room.
-  std::vector<std::string> inherit_units() {
+  // A base can gain a port or a unit after a file that lists its own was written. Returns those for
+  // which that file leaves no room.
+  std::vector<std::string> inherit(std::string_view key, bool is_unit) {
     std::vector<std::string> without_room;
     const auto is_named = [&](const std::string& name) {
       return std::ranges::count(core_.ports, name, &Port::name) > 0 ||
@@ -134,14 +141,14 @@ class ModelMerger {
              });
     };
     for (const ModelValue* file : files_) {
-      const ModelValue* units = file->find("units");
-      if (!units) continue;
-      for (const ModelValue* unit : units->items()) {
-        if (is_named(unit->text())) continue;
+      const ModelValue* names = file->find(key);
+      if (!names) continue;
+      for (const ModelValue* name : names->items()) {
+        if (is_named(name->text())) continue;
         if (core_.ports.size() < kMostPortsAndUnits) {
-          add_port(*unit, true);
+          add_port(*name, is_unit);
         } else {
-          without_room.push_back(unit->text());
+          without_room.push_back(name->text());
         }
       }
     }
@@ -269,7 +276,7 @@ class ModelMerger {
 
   void read_body(const ModelValue& file, const PortNotation& notation) {
     constexpr std::string_view kReadElsewhere[] = {"version", "extends", "isa",
-                                                   "ports",   "units",   "port_groups",
+                                                   "ports",   "added_ports", "units",   "port_groups",
                                                    "source",  "origin",  "instructions"};
     start_identity(file);
     for (const ModelValue& value : file.members()) {

@@ -49,6 +49,7 @@ struct RenameParameters {
   int move_elimination_slots = 0;
   int slot_without_move_elimination = 0;
   int folded_immediate_limit = 0;
+  bool fused_load_takes_slot = false;
   bool stack_engine = false;
   bool stack_engine_offsets_addresses = false;
   bool renames_low_bytes = false;
@@ -75,6 +76,8 @@ enum class PortChoice : uint8_t {
   RoundRobin,
   // At rename; the slots of a cycle are dealt over the less loaded ports, the least loaded first.
   RankedSlots,
+  // At dispatch; the macro-ops of a cycle go to the emptiest schedulers that can take them all.
+  EmptiestQueues,
 };
 
 constexpr int kMostPortLimits = 16;
@@ -99,6 +102,8 @@ struct BackEndParameters {
   // Ports that the scheduler picks, whatever port_choice says.
   PortMask late_bound_ports = 0;
   PortMask taken_branch_ports = 0;
+  PortMask writing_branch_ports = 0;
+  PortMask spare_lane_ports = 0;
   PortMask closed_by_512_bit_ports = 0;
   PortMask multiplier_ports_in_512_bit_code = 0;
   PortMask emptiest_first_ports = 0;

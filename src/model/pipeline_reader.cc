@@ -58,6 +58,7 @@ PipelineSettings settings_of(RenameParameters& p) {
           {"move_elimination_slots", &p.move_elimination_slots, 0, 64},
           {"slot_without_move_elimination", &p.slot_without_move_elimination, 0, 64},
           {"folded_immediate_limit", &p.folded_immediate_limit},
+          {"fused_load_takes_slot", &p.fused_load_takes_slot},
           {"stack_engine", &p.stack_engine},
           {"stack_engine_offsets_addresses", &p.stack_engine_offsets_addresses},
           {"renames_low_bytes", &p.renames_low_bytes},
@@ -85,6 +86,8 @@ PipelineSettings settings_of(BackEndParameters& p) {
           {"port_choice", &p.port_choice},
           {"late_bound_ports", &p.late_bound_ports},
           {"taken_branch_ports", &p.taken_branch_ports},
+          {"writing_branch_ports", &p.writing_branch_ports},
+          {"spare_lane_ports", &p.spare_lane_ports},
           {"closed_by_512_bit_ports", &p.closed_by_512_bit_ports},
           {"multiplier_ports_in_512_bit_code", &p.multiplier_ports_in_512_bit_code},
           {"emptiest_first_ports", &p.emptiest_first_ports},
@@ -160,7 +163,7 @@ struct SettingWriter {
   void operator()(DomainSet* place) const { *place = read_domains(value); }
   void operator()(PortChoice* place) const {
     *place = static_cast<PortChoice>(value.choice(
-        {"at_issue", "least_loaded", "alternating_slots", "round_robin", "ranked_slots"}));
+        {"at_issue", "least_loaded", "alternating_slots", "round_robin", "ranked_slots", "emptiest_queues"}));
   }
   void operator()(std::vector<PortLimit>* place) const {
     place->clear();

@@ -21,7 +21,7 @@ constexpr std::string_view kFactNames[] = {
     "system",
     //
     "memory", "load", "store", "scattered", "vector", "floating_point", "packed", "immediate",
-    "updates_operand", "merges", "stack"};
+    "updates_operand", "merges", "stack", "base_and_index"};
 constexpr int kFirstEncodingFact = 16;
 constexpr int kFirstOperationFact = 24;
 constexpr int kFirstDerivedFact = 42;
@@ -110,7 +110,8 @@ Facts facts_of(const Instruction& instruction) {
       updates_an_operand(instruction),
       std::ranges::any_of(instruction.reads, [](auto& in) { return in.role == ReadRole::Merge; }),
       std::ranges::any_of(instruction.writes,
-                          [](auto& out) { return out.role == WriteRole::StackPointer; })};
+                          [](auto& out) { return out.role == WriteRole::StackPointer; }),
+      instruction.memory && instruction.memory->base && instruction.memory->index};
   Facts facts = instruction.traits.bits();
   facts |= Facts{1} << (kFirstEncodingFact + static_cast<int>(form.encoding));
   facts |= Facts{1} << (kFirstOperationFact + static_cast<int>(form.operation));

@@ -152,6 +152,14 @@ void follow_folded_constants(Body& body) {
   });
 }
 
+int own_slots(const BodyStep& step, const RenameParameters& rename) {
+  if (step.fused_to_previous) return 0;
+  const bool loads_for_branch = rename.fused_load_takes_slot && step.fuses_with_next &&
+                                step.instruction->loads() &&
+                                (&step + 1)->instruction->flow != Flow::Next;
+  return std::max<int>(step.timing->slots, loads_for_branch ? 2 : 0);
+}
+
 }  // namespace
 
 bool is_renamed_apart(const Instruction& instruction, const Write& write,
@@ -176,8 +184,7 @@ Body make_body(const Core& core, std::span<const Instruction> code, const Predic
   if (rename.folded_immediate_limit > 0) fold_small_additions(body);
   if (rename.unfolding_latency > 0) follow_folded_constants(body);
   for (BodyStep& step : body.steps) {
-    step.slots = (step.fused_to_previous ? 0 : step.timing->slots) + step.stack_sync +
-                 static_cast<bool>(step.merged);
+    step.slots = own_slots(step, rename) + step.stack_sync + static_cast<bool>(step.merged);
     body.slots += step.slots;
   }
   return body;

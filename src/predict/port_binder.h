@@ -21,6 +21,14 @@ class PortRotation {
     return last_[kind] = static_cast<uint8_t>(std::countr_zero(later != 0 ? later : ports));
   }
 
+  // One of the `open` ports, leaving room for the uops in the cycle's `free_slots`.
+  PortMask choose(const SimulationPlan& plan, const SimulationPlan::Operation& operation,
+                  PortMask open, PortMask fed, int free_slots) {
+    const PortMask kept = reserved(plan.rivals_of(operation), free_slots, fed);
+    return port_bit(next(operation.kind, (open & ~kept) != 0 ? open & ~kept : open));
+  }
+
+ private:
   // The ports to leave to the uops with fewer choices that are dispatched in the same cycle.
   static PortMask reserved(std::span<const SimulationPlan::Rival> rivals, int free_slots,
                            PortMask fed) {
@@ -32,7 +40,6 @@ class PortRotation {
     return kept;
   }
 
- private:
   std::array<uint8_t, 64> last_{};
 };
 

@@ -33,6 +33,9 @@ class Schedulers {
   // The ports that were given a uop in this cycle, and how many uops entered.
   PortMask fed_ports() const { return fed_; }
   int entered() const { return entered_; }
+  // Both by the scheduler's place in the model's list.
+  PortMask ports_of(int scheduler) const { return ports_of_[scheduler]; }
+  const std::array<int16_t, kMostPortLimits>& rooms() const { return room_; }
 
   // Whether one that is in use could not take as many more uops.
   bool lacks_room_for(int uops) const {
@@ -69,11 +72,6 @@ class Schedulers {
       if (room_[scheduler] > 0) full_ &= ~ports_of_[scheduler];
     }
     return left;
-  }
-
-  // Skips cycles in which nothing is entered.
-  void catch_up(int64_t cycle) {
-    while (cycle_ < cycle) next_cycle();
   }
 
   // A uop takes an entry of the port's scheduler now, and starts in cycle `start`.

@@ -14,13 +14,15 @@ int32_t to_eighths(float cycles) {
   return static_cast<int32_t>(scaled + (scaled < 0 ? -0.5F : 0.5F));
 }
 
-SimulationPlan::Binding binding_of(PortMask ports, const Pipeline& pipeline) {
+SimulationPlan::Binding binding_of(PortMask ports, bool is_staged, const Pipeline& pipeline) {
   using Binding = SimulationPlan::Binding;
   const PortChoice choice = pipeline.back_end.port_choice;
   if (choice == PortChoice::AtIssue || is_within(ports, pipeline.back_end.late_bound_ports)) {
     return Binding::Late;
   }
   if (choice == PortChoice::RoundRobin) return Binding::Rotating;
+  if (choice == PortChoice::EmptiestQueues) return is_staged ? Binding::BySlot : Binding::Late;
+  if (is_staged) return Binding::Late;
   if (std::has_single_bit(ports)) return Binding::Late;
   const bool in_turn = ports == pipeline.memory.load_ports && choice != PortChoice::RankedSlots;
   return in_turn ? Binding::InTurn : Binding::Counted;
@@ -62,10 +64,7 @@ void plan_operation(const Body& body, const Node& node, int slots, SimulationPla
   operation.is_limited =
       operation.dispatch_limits != 0 || body.pipeline.rename.uop_dispatch_width > 0;
   operation.is_staged = back_end.staging_queue > 0 && is_within(node.ports, back_end.staged_ports);
-  operation.binding = binding_of(node.ports, body.pipeline);
-  if (operation.is_staged && operation.binding != SimulationPlan::Binding::Rotating) {
-    operation.binding = SimulationPlan::Binding::Late;
-  }
+  operation.binding = binding_of(node.ports, operation.is_staged, body.pipeline);
   const bool is_general = body.steps[node.step].instruction->form->register_bits <= 64;
   operation.shares_result_bus =
       (node.ports & result_buses(back_end, is_general)) != 0 && operation.latency > 0;
@@ -176,6 +175,8 @@ SimulationPlan plan_simulation(const Body& body, const MemoryBehaviour& memory,
       merge.is_alone = merge.is_limited = true;
     }
   }
+  if (body.pipeline.back_end.port_choice == PortChoice::EmptiestQueues)
+    plan_macro_ops(body.pipeline, plan);
   if (body.pipeline.rename.slot_without_move_elimination > 0)
     plan_executed_moves(body, graph, plan);
   mark_result_conflicts(body.pipeline.back_end, plan);

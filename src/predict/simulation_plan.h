@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "predict/macro_ops.h"
 #include "predict/uop_graph.h"
 
 namespace portent {
@@ -38,7 +39,7 @@ struct SimulationPlan {
     int slots_ahead;
   };
   // How a uop gets its port; see PortChoice.
-  enum class Binding : uint8_t { Late, InTurn, Counted, Rotating };
+  enum class Binding : uint8_t { Late, InTurn, Counted, Rotating, Dealt, BySlot };
   struct Operation {
     PortMask ports = 0;
     PortMask unit = 0;
@@ -69,6 +70,9 @@ struct SimulationPlan {
     bool is_address = false;
     // A store's data that waits in the scheduler of the store's address.
     bool joins_address = false;
+    // It waits in its macro-op's entry, and is the last of those that do.
+    bool shares_entry = false;
+    bool closes_entry = false;
   };
   struct Entry {
     int operations;
@@ -87,6 +91,8 @@ struct SimulationPlan {
   std::vector<Operation> operations;
   std::vector<Input> inputs;
   std::vector<Rival> rivals;
+  // One for each slot, on a core that deals whole groups to its queues.
+  std::vector<MacroOp> macro_ops;
   // The work on each port if every uop chose evenly.
   std::array<float, 64> port_demand{};
   uint32_t farthest_input = 0;

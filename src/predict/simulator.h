@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "predict/cycle_history.h"
 #include "predict/execution_ports.h"
+#include "predict/group_dealer.h"
 #include "predict/port_binder.h"
 #include "predict/read_ports.h"
 #include "predict/retirement.h"
 #include "predict/schedulers.h"
 #include "predict/simulation_plan.h"
+#include "predict/staging_queue.h"
 
 namespace portent {
 
@@ -43,7 +46,8 @@ class Simulator {
         listener_(listener),
         ports_(plan, static_cast<int>(body.core.ports().size())),
         schedulers_(back_end_, back_end_.scheduler_release_cycles),
-        staged_schedulers_(back_end_, back_end_.staged_release_cycles),
+        staging_queue_(body.pipeline, plan),
+        dealer_(plan.macro_ops, body.pipeline.rename.dispatch_width),
         counters_(back_end_.port_choice),
         read_ports_(back_end_.general_read_ports),
         width_(body.pipeline.rename.dispatch_width),
@@ -54,8 +58,7 @@ class Simulator {
                                                 std::max(body.slots, 1))),
         queue_lead_(delivery_per_slot_ * std::max(body.pipeline.front_end.uop_queue, 4 * width_)),
         starts_(plan.farthest_input, kLongAgo),
-        retirement_(body.pipeline.rename, plan.widest_window),
-        unstaged_(back_end_.staging_queue, 0) {}
+        retirement_(body.pipeline.rename, plan.widest_window) {}
 
   // The uops that wrote the first iteration's inputs start this much later than its own could.
   void delay_inputs(int cycles) {
@@ -100,6 +103,7 @@ class Simulator {
       listener_.on_frozen_cycle();
       counters_.next_group();
     } else {
+      if (dealer_.is_used()) dealer_.end_cycle(schedulers_);
       const PortMask left = schedulers_.next_cycle();
       if (plan_.counts_waiting_uops) counters_.next_cycle(left);
     }
@@ -137,6 +141,25 @@ class Simulator {
     for (const int64_t freed = retirement_.cycle_of_earlier(entry.window); cycle() <= freed;)
       stall(entry.shortage);
     if (entry.unlaminates) wait_to_unlaminate();
+    slots_left_in_entry_ = entry.slots;
+  }
+
+  // Those of the instruction in hand, and of any that the front end has by now.
+  int64_t slots_delivered() const {
+    const int64_t ahead = ((cycle() + frozen_cycles_ + 1) << kDeliveryBits) - delivery_;
+    if (ahead >= width_ * delivery_per_slot_) return width_;
+    return slots_left_in_entry_ + (ahead <= 0 ? 0 : (ahead - 1) / delivery_per_slot_ + 1);
+  }
+
+  void wait_for_queue() {
+    for (;; stall(dealer_.is_blocked() ? StallCause::Scheduler : StallCause::DispatchGroup)) {
+      if (!dealer_.is_dealt()) {
+        const auto most = std::min<int64_t>(slots_delivered(), width_ - slots_);
+        dealer_.deal(static_cast<int>(most), slots_ == 0);
+      }
+      if (dealer_.take()) break;
+    }
+    --slots_left_in_entry_;
   }
 
   // Only the first few uops that leave the queue in a cycle can split, and both halves go in it.
@@ -157,14 +180,11 @@ class Simulator {
     for_each_port(operation.dispatch_limits, [&](int limit) { ++limited_uops_[limit]; });
   }
 
-  PortMask rotate(const Operation& operation, PortMask open, PortMask fed, int free_slots) {
-    const PortMask kept = PortRotation::reserved(plan_.rivals_of(operation), free_slots, fed);
-    return port_bit(rotation_.next(operation.kind, (open & ~kept) != 0 ? open & ~kept : open));
-  }
-
   // Waits for a scheduler entry, and returns the ports that the uop may then use.
   PortMask enter_scheduler(const Operation& operation) {
     PortMask ports = operation.ports;
+    if (operation.binding == Binding::Dealt) return ports & schedulers_.ports_of(dealer_.queue());
+    if (dealer_.is_used()) return ports;
     if (operation.binding == Binding::Rotating) {
       // A scheduler takes one uop for each of its ports in a cycle.
       while ((ports & ~schedulers_.full_ports() & ~schedulers_.fed_ports()) == 0) {
@@ -174,7 +194,7 @@ class Simulator {
       const PortMask fed = schedulers_.fed_ports();
       ports &= ~schedulers_.full_ports() & ~fed;
       if (is_within(ports, back_end_.emptiest_first_ports)) ports = schedulers_.emptiest(ports);
-      return rotate(operation, ports, fed, width_ - slots_);
+      return rotation_.choose(plan_, operation, ports, fed, width_ - slots_);
     }
     while (is_within(ports, schedulers_.full_ports())) stall_uop(StallCause::Scheduler);
     if (operation.binding == Binding::InTurn)
@@ -183,28 +203,19 @@ class Simulator {
     return ports;
   }
 
-  // The uop waits in an in-order queue, so that dispatch goes on while its schedulers are full.
   PortMask enter_staged_scheduler(const Operation& operation) {
-    while (cycle() < unstaged_.back(back_end_.staging_queue)) stall_uop(StallCause::Scheduler);
-    Schedulers& staged = staged_schedulers_;
-    staged.catch_up(cycle());
-    while (staged.entered() >= width_ || is_within(operation.ports, staged.full_ports()))
-      staged.next_cycle();
-    unstaged_.push(staged.cycle());
-    PortMask open = operation.ports & ~staged.full_ports();
-    if (operation.binding != Binding::Rotating) return open;
-    if (!is_within(open, staged.fed_ports())) open &= ~staged.fed_ports();
-    return rotate(operation, open, staged.fed_ports(), width_ - staged.entered() - 1);
+    while (staging_queue_.is_full(cycle())) stall_uop(StallCause::Scheduler);
+    return staging_queue_.pass(operation, cycle(), std::max(slots_ - 1, 0));
   }
 
   int64_t issue(const Operation& operation, int64_t ready) {
     if (operation.is_limited) obey_dispatch_limits(operation);
-    Schedulers& schedulers = operation.is_staged ? staged_schedulers_ : schedulers_;
     const PortMask ports = operation.ports == 0  ? 0
                            : operation.is_staged ? enter_staged_scheduler(operation)
                                                  : enter_scheduler(operation);
-    const int lead = operation.is_staged ? 1 : back_end_.dispatch_to_issue_cycles;
-    ready = std::max({ready, schedulers.cycle() + lead, in_order_start_});
+    const int64_t earliest = operation.is_staged ? staging_queue_.cycle() + 1
+                                                 : cycle() + back_end_.dispatch_to_issue_cycles;
+    ready = std::max({ready, earliest, in_order_start_});
 
     ExecutionPorts::Booking booking;
     if (operation.is_simple) {
@@ -220,20 +231,34 @@ class Simulator {
       if (booking.unit >= 0) listener_.on_port(step_, booking.unit, durations.unit);
       if (durations.port == 0) booking.port = -1;
     }
-    if (booking.port >= 0) occupy_entry(operation, schedulers, booking);
+    if (operation.shares_entry) {
+      share_entry(operation, booking.cycle);
+    } else if (booking.port >= 0) {
+      occupy_entry(operation, booking);
+    }
     if (back_end_.in_order) in_order_start_ = booking.cycle;
     if (operation.is_alone) stall(StallCause::DispatchGroup);
     return booking.cycle;
   }
 
-  void occupy_entry(const Operation& operation, Schedulers& schedulers,
-                    const ExecutionPorts::Booking& booking) {
-    if (operation.joins_address && address_port_ >= 0) {
+  // A macro-op's entry is free once all its uops have started.
+  void share_entry(const Operation& operation, int64_t start) {
+    latest_in_entry_ = std::max(latest_in_entry_, start);
+    if (!operation.closes_entry) return;
+    const int port = std::countr_zero(schedulers_.ports_of(dealer_.queue()));
+    schedulers_.hold(port, std::max(std::exchange(latest_in_entry_, 0), cycle() + 1));
+  }
+
+  void occupy_entry(const Operation& operation, const ExecutionPorts::Booking& booking) {
+    if (operation.is_staged) {
+      staging_queue_.enter(booking.port, booking.cycle);
+    } else if (operation.joins_address && address_port_ >= 0) {
       schedulers_.hold(address_port_, booking.cycle);
       return;
+    } else {
+      schedulers_.enter(booking.port, booking.cycle);
+      if (plan_.counts_waiting_uops) counters_.enter(booking.port);
     }
-    schedulers.enter(booking.port, booking.cycle);
-    if (plan_.counts_waiting_uops && !operation.is_staged) counters_.enter(booking.port);
     if (operation.is_address) address_port_ = booking.port;
   }
 
@@ -263,6 +288,7 @@ class Simulator {
   int64_t execute(const Operation& operation) {
     for (int i = 0; i < operation.slots; ++i, ++slots_) {
       if (slots_ == width_) next_cycle();
+      if (dealer_.is_used()) wait_for_queue();
     }
     int64_t ready = kLongAgo;
     for (const SimulationPlan::Input& input : plan_.inputs_of(operation)) {
@@ -285,7 +311,8 @@ class Simulator {
   Listener& listener_;
   ExecutionPorts ports_;
   Schedulers schedulers_;
-  Schedulers staged_schedulers_;
+  StagingQueue staging_queue_;
+  GroupDealer dealer_;
   PortRotation rotation_;
   PortCounters counters_;
   ReadPorts read_ports_;
@@ -305,10 +332,11 @@ class Simulator {
   int64_t in_order_start_ = 0;
   int64_t frozen_cycles_ = 0;
   int address_port_ = -1;
+  int slots_left_in_entry_ = 0;
+  int64_t latest_in_entry_ = 0;
 
   CycleHistory starts_;
   Retirement retirement_;
-  CycleHistory unstaged_;
 
   unsigned iteration_ = 0;
   int step_ = 0;

@@ -50,6 +50,9 @@ SteadyState find_steady_state(const Body& body, const SimulationPlan& plan, doub
   constexpr int kWaitForLoad = 4;
   if (body.pipeline.back_end.port_choice == PortChoice::RankedSlots)
     simulator.delay_inputs(kWaitForLoad);
+  // Dispatch groups are full only behind a backlog, which a loop never clears once it has one.
+  constexpr int kWaitThatFillsQueues = 12;
+  if (!plan.macro_ops.empty()) simulator.delay_inputs(kWaitThatFillsQueues);
   std::vector<double> times;
   times.reserve(kMostRounds * round + 1);
   const auto run_until = [&](int iterations) {

@@ -97,6 +97,11 @@ class UopLayout {
     if (step.fuses_with_next && (&step + 1)->instruction->flow != Flow::Next) {
       branch = &step + 1;
       if (!branch->timing->uops.empty()) ports = branch->timing->uops[0].ports;
+      // A unit for branches alone has no way to write a register.
+      const bool writes = std::ranges::any_of(step.instruction->writes, [](const Write& write) {
+        return write.reg.file() == RegisterFile::General;
+      });
+      if (writes && back_end.writing_branch_ports != 0) ports = back_end.writing_branch_ports;
     }
     if (branch->taken && (ports & back_end.taken_branch_ports) != 0) {
       return ports & back_end.taken_branch_ports;

@@ -1,0 +1,99 @@
+#include "predict/macro_ops.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "predict/port_mask.h"
+#include "predict/simulation_plan.h"
+
+namespace portent {
+namespace {
+
+class MacroOpPlanner {
+  using Operation = SimulationPlan::Operation;
+
+ public:
+  explicit MacroOpPlanner(const Pipeline& pipeline)
+      : back_end_(pipeline.back_end),
+        memory_(pipeline.memory),
+        store_queues_(queues_of(memory_.store_address_ports)),
+        spare_lane_queues_(queues_of(back_end_.spare_lane_ports)) {}
+
+  // The uops of one slot. Any beyond one operation and one address find their port at issue.
+  MacroOp bind(std::span<Operation> uops) const {
+    MacroOp macro_op;
+    bool holds_store_data = false;
+    for (Operation& uop : uops) {
+      if (uop.ports == 0 || uop.is_staged) continue;
+      holds_store_data |= is_within(uop.ports, memory_.store_data_ports);
+      bool& is_taken = uop.is_address ? macro_op.has_address : macro_op.has_operation;
+      const uint8_t queues = queues_of(uop.ports) & (macro_op.queues == 0 ? ~0 : macro_op.queues);
+      if (is_taken || queues == 0 || is_within(uop.ports, back_end_.late_bound_ports)) continue;
+      is_taken = true;
+      macro_op.queues = queues;
+      uop.binding = SimulationPlan::Binding::Dealt;
+    }
+    if (holds_store_data) add_store_data(macro_op);
+    if (!macro_op.has_operation) {
+      macro_op.spare_queues = macro_op.queues;
+    } else if (!macro_op.has_address && macro_op.queues == spare_lane_queues_) {
+      macro_op.spare_queues = std::bit_floor(spare_lane_queues_);
+    }
+    if (macro_op.queues != 0) hold_entry(uops);
+    return macro_op;
+  }
+
+ private:
+  uint8_t queues_of(PortMask ports) const {
+    unsigned queues = 0;
+    for (int i = 0; i < std::min<int>(kMostDealtQueues, std::ssize(back_end_.schedulers)); ++i) {
+      queues |= ((back_end_.schedulers[i].ports & ports) != 0 ? 1U : 0U) << i;
+    }
+    return static_cast<uint8_t>(queues);
+  }
+
+  // Only the queues with an address unit can send a store its data.
+  void add_store_data(MacroOp& macro_op) const {
+    if (macro_op.queues == 0) {
+      macro_op.queues = store_queues_;
+      macro_op.has_operation = true;
+    } else if ((macro_op.queues & store_queues_) != 0) {
+      macro_op.queues &= store_queues_;
+    }
+  }
+
+  static void hold_entry(std::span<Operation> uops) {
+    Operation* last = nullptr;
+    for (Operation& uop : uops) {
+      if (uop.ports == 0 || uop.is_staged) continue;
+      uop.shares_entry = true;
+      last = &uop;
+    }
+    if (last != nullptr) last->closes_entry = true;
+  }
+
+  const BackEndParameters& back_end_;
+  const MemoryParameters& memory_;
+  const uint8_t store_queues_;
+  const uint8_t spare_lane_queues_;
+};
+
+}  // namespace
+
+void plan_macro_ops(const Pipeline& pipeline, SimulationPlan& plan) {
+  const MacroOpPlanner planner(pipeline);
+  SimulationPlan::Operation* next = plan.operations.data();
+  for (const SimulationPlan::Entry& entry : plan.entries) {
+    const size_t first = plan.macro_ops.size();
+    for (const SimulationPlan::Operation* end = next + entry.operations; next != end;) {
+      SimulationPlan::Operation* opener = next++;
+      if (opener->slots == 0) continue;
+      while (next != end && next->slots == 0) ++next;
+      plan.macro_ops.resize(plan.macro_ops.size() + opener->slots - 1);
+      plan.macro_ops.push_back(planner.bind({opener, next}));
+    }
+    if (plan.macro_ops.size() == first + 2) plan.macro_ops[first].opens_pair = true;
+  }
+}
+
+}  // namespace portent

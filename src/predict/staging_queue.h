@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <vector>
+
+#include "predict/cycle_history.h"
+#include "predict/port_binder.h"
+#include "predict/schedulers.h"
+#include "predict/simulation_plan.h"
+
+namespace portent {
+
+// Zen's vector uops wait in an in-order queue, so that dispatch goes on while their schedulers are
+// full. Those schedulers therefore have a clock of their own.
+class StagingQueue {
+  using Operation = SimulationPlan::Operation;
+
+ public:
+  StagingQueue(const Pipeline& pipeline, const SimulationPlan& plan)
+      : plan_(plan),
+        size_(pipeline.back_end.staging_queue),
+        width_(pipeline.rename.dispatch_width),
+        schedulers_(pipeline.back_end, pipeline.back_end.staged_release_cycles),
+        left_(size_, 0) {
+    for (const PortLimit& scheduler : pipeline.back_end.schedulers) {
+      if (is_within(scheduler.ports, pipeline.back_end.staged_ports))
+        sides_.push_back(scheduler.ports);
+    }
+  }
+
+  bool is_full(int64_t cycle) const { return cycle < left_.back(size_); }
+  // When the latest uop entered its scheduler.
+  int64_t cycle() const { return schedulers_.cycle(); }
+
+  // Takes a uop from that cycle and slot of dispatch to a scheduler. Returns the ports it may use.
+  PortMask pass(const Operation& operation, int64_t dispatched, int slot) {
+    while (cycle() < dispatched || schedulers_.entered() >= width_ ||
+           is_within(operation.ports, schedulers_.full_ports())) {
+      const PortMask left = schedulers_.next_cycle();
+      if (!plan_.macro_ops.empty()) for_each_port(left, [&](int port) { --waiting_[port]; });
+    }
+    left_.push(cycle());
+    PortMask open = operation.ports & ~schedulers_.full_ports();
+    if (operation.binding == SimulationPlan::Binding::BySlot) {
+      return choose_by_slot(open, cycle() > dispatched ? schedulers_.entered() : slot);
+    }
+    if (operation.binding != SimulationPlan::Binding::Rotating) return open;
+    const PortMask fed = schedulers_.fed_ports();
+    if (!is_within(open, fed)) open &= ~fed;
+    return rotation_.choose(plan_, operation, open, fed, width_ - schedulers_.entered() - 1);
+  }
+
+  void enter(int port, int64_t start) {
+    schedulers_.enter(port, start);
+    ++waiting_[port];
+  }
+
+ private:
+  // The slots go to the schedulers in turn. A scheduler's two pipes take turns as well, unless far
+  // more uops wait for one.
+  PortMask choose_by_slot(PortMask open, int slot) {
+    constexpr int kTooBusy = 5;
+    if (!sides_.empty() && (open & sides_[slot % sides_.size()]) != 0)
+      open &= sides_[slot % sides_.size()];
+    if (std::has_single_bit(open)) return open;
+    const int low = std::countr_zero(open);
+    const int high = std::bit_width(open) - 1;
+    turns_ ^= port_bit(low);
+    const int excess = waiting_[low] - waiting_[high];
+    const bool takes_high = std::abs(excess) >= kTooBusy ? excess > 0 : (turns_ >> low & 1) != 0;
+    return port_bit(takes_high ? high : low);
+  }
+
+  const SimulationPlan& plan_;
+  const int size_;
+  const int width_;
+  Schedulers schedulers_;
+  CycleHistory left_;
+  PortRotation rotation_;
+  std::vector<PortMask> sides_;
+  std::array<int, 64> waiting_{};
+  PortMask turns_ = 0;
+};
+
+}  // namespace portent
