@@ -68,10 +68,16 @@ class GroupDealer {
   // A queue with no more room than this takes only one operation a cycle.
   static constexpr int kCrowded = 4;
 
-  // The slots that want one kind of lane.
+  struct Claim {
+    uint8_t slot = 0;
+    uint8_t queues = 0;
+  };
+  // The slots that want one kind of lane: at most one for each queue, and one for a spare lane.
   struct Claims {
-    std::array<uint8_t, kWidest> slots;
+    std::array<Claim, kMostDealtQueues + 1> of;
     int count = 0;
+
+    std::span<Claim> all() { return std::span(of).first(count); }
   };
 
   int after(int position) const { return position + 1 == std::ssize(macro_ops_) ? 0 : position + 1; }
@@ -91,48 +97,51 @@ class GroupDealer {
     });
   }
 
-  // Each queue has a lane for an operation and one for an address. A load with an operation takes
-  // both lanes of one queue.
+  // Each queue has a lane for an operation, with or without an access, and one for an access alone.
   bool place_group() {
     Claims operations;
     Claims addresses;
     for (int slot = 0; slot < size_; ++slot) {
-      if (group_[slot].queues == 0) continue;
-      Claims& claims = group_[slot].has_operation ? operations : addresses;
-      claims.slots[claims.count++] = static_cast<uint8_t>(slot);
+      const MacroOp& macro_op = group_[slot];
+      if (macro_op.queues == 0) continue;
+      Claims& claims = macro_op.has_operation ? operations : addresses;
+      if (claims.count > ranked_count_) return false;
+      claims.of[claims.count++] = {static_cast<uint8_t>(slot), macro_op.queues};
     }
-    if (!place(operations, used_)) return false;
-    unsigned free = used_;
-    for (int i = 0; i < operations.count; ++i) {
-      const int slot = operations.slots[i];
-      if (group_[slot].has_address) free &= ~(1U << queues_[slot]);
-    }
-    return place(addresses, free);
+    return (place_in_emptiest(operations) || place_with_spare_lane(operations, ~crowded_)) &&
+           (place_in_emptiest(addresses) || place_with_spare_lane(addresses, used_));
   }
 
-  // Only where the lanes are too few does one macro-op become a queue's second.
-  bool place(const Claims& claims, unsigned free) {
-    if (claims.count == 0 || place_in_emptiest(claims, free, -1)) return true;
+  // Only where the lanes are too few does one macro-op become a queue's second. The next of its
+  // kind then goes elsewhere.
+  bool place_with_spare_lane(const Claims& claims, unsigned allowed) {
     for (int i = 0; i < claims.count; ++i) {
-      const MacroOp& macro_op = group_[claims.slots[i]];
-      const unsigned spare = macro_op.spare_queues & ~(macro_op.has_operation ? crowded_ : 0);
-      if (spare == 0 || !place_in_emptiest(claims, free, i)) continue;
-      queues_[claims.slots[i]] =
-          *std::ranges::find_if(ranked_, [&](int queue) { return (spare >> queue & 1) != 0; });
+      const int slot = claims.of[i].slot;
+      const unsigned spare = group_[slot].spare_queues & allowed;
+      if (spare == 0) continue;
+      Claims others = claims;
+      std::shift_left(others.of.begin() + i, others.of.end(), 1);
+      --others.count;
+      for (Claim& later : others.all().subspan(i)) {
+        if (!std::has_single_bit(spare) || group_[later.slot].spare_queues != spare) continue;
+        later.queues &= ~spare;
+        break;
+      }
+      if (!place_in_emptiest(others)) continue;
+      queues_[slot] = *std::ranges::find_if(ranked_, [&](int queue) { return spare >> queue & 1; });
       return true;
     }
     return false;
   }
 
   // Counting through sets of ranks meets those of the emptier queues first.
-  bool place_in_emptiest(const Claims& claims, unsigned free, int skipped) {
-    const int count = claims.count - (skipped < 0 ? 0 : 1);
-    if (count == 0 || count > ranked_count_) return count == 0;
-    for (unsigned ranks = (1U << count) - 1; ranks < 1U << ranked_count_;
+  bool place_in_emptiest(Claims& claims) {
+    if (claims.count == 0) return true;
+    for (unsigned ranks = (1U << claims.count) - 1; ranks < 1U << ranked_count_;
          ranks = next_of_same_size(ranks)) {
       unsigned chosen = 0;
       for_each_port(ranks, [&](int rank) { chosen |= 1U << ranked_[rank]; });
-      if (is_within(chosen, free) && match(claims, 0, chosen, skipped)) return true;
+      if (match(claims.all(), chosen)) return true;
     }
     return false;
   }
@@ -143,13 +152,11 @@ class GroupDealer {
     return carried | (set ^ carried) >> (2 + std::countr_zero(set));
   }
 
-  bool match(const Claims& claims, int index, unsigned left, int skipped) {
-    if (index == skipped) ++index;
-    if (index == claims.count) return true;
-    const int slot = claims.slots[index];
-    for (unsigned open = group_[slot].queues & left; open != 0; open &= open - 1) {
-      queues_[slot] = static_cast<uint8_t>(std::countr_zero(open));
-      if (match(claims, index + 1, left & ~(open & -open), skipped)) return true;
+  bool match(std::span<const Claim> claims, unsigned left) {
+    if (claims.empty()) return true;
+    for (unsigned open = claims[0].queues & left; open != 0; open &= open - 1) {
+      queues_[claims[0].slot] = static_cast<uint8_t>(std::countr_zero(open));
+      if (match(claims.subspan(1), left & ~(open & -open))) return true;
     }
     return false;
   }

@@ -39,7 +39,9 @@ SteadyState find_steady_state(const Body& body, const SimulationPlan& plan, doub
   // The buffers take about a window of instructions to fill.
   const int window = static_cast<int>(plan.widest_window) / body.size();
   const int round = std::max(window, body.size() > 4096 ? 1 : 3);
-  constexpr int kMostRounds = 4;
+  // Queues that are dealt whole groups drift for longer before they settle.
+  const bool drifts = !plan.macro_ops.empty();
+  const int most_rounds = drifts ? 8 : 4;
   // Below this, a difference is the rounding of a short run to whole cycles.
   constexpr double kResolution = 0.005;
 
@@ -51,10 +53,10 @@ SteadyState find_steady_state(const Body& body, const SimulationPlan& plan, doub
   if (body.pipeline.back_end.port_choice == PortChoice::RankedSlots)
     simulator.delay_inputs(kWaitForLoad);
   // Dispatch groups are full only behind a backlog, which a loop never clears once it has one.
-  constexpr int kWaitThatFillsQueues = 12;
-  if (!plan.macro_ops.empty()) simulator.delay_inputs(kWaitThatFillsQueues);
+  constexpr int kWaitThatFillsQueues = 30;
+  if (drifts) simulator.delay_inputs(kWaitThatFillsQueues);
   std::vector<double> times;
-  times.reserve(kMostRounds * round + 1);
+  times.reserve(most_rounds * round + 1);
   const auto run_until = [&](int iterations) {
     while (std::ssize(times) <= iterations) times.push_back(simulator.run_iteration());
   };
@@ -64,18 +66,18 @@ SteadyState find_steady_state(const Body& body, const SimulationPlan& plan, doub
   };
 
   // Code that repeats at its bound from the start has nothing to settle into.
-  if (const int glance = std::max(round / 2, 4); glance <= 2 * round) {
+  if (const int glance = std::max(round / 2, 4); glance <= 2 * round && !drifts) {
     run_until(glance);
     const double rate = periodic_rate(std::span(times).last(glance / 2 + 1));
     if (rate > 0 && std::abs(rate - largest_bound) <= largest_bound * kResolution)
       return result(rate);
   }
-  for (int rounds = 2;; ++rounds) {
+  for (int rounds = drifts ? 3 : 2;; ++rounds) {
     run_until(rounds * round);
     const auto settled = std::span(times).subspan(round);
     if (const double rate = periodic_rate(settled.last(round + 1)); rate > 0) return result(rate);
     const double rate = mean_rate(settled);
-    if (rounds == kMostRounds || rate <= largest_bound * (1 + kResolution)) return result(rate);
+    if (rounds == most_rounds || rate <= largest_bound * (1 + kResolution)) return result(rate);
   }
 }
 
