@@ -104,15 +104,14 @@ Gauge Gauges::read(const Step* steps) const {
   const auto ticks_of = [&](GaugeStep step) {
     return std::max(steps[step].ticks() - steps[EmptyStep].ticks(), 1.0);
   };
-  return {
-      .ticks_per_cycle =
-          cycle_from_chains(ticks_of(ClockStep) / kClockCycles,
-                            ticks_of(AdditionStep) / (kChainLength * kAdditionChainTrips)),
-      .probe_ticks = ticks_of(ProbeStep) / (kProbeSlots * kProbeTrips),
-      .vector_ticks = ticks_of(VectorStep) / (kChainLength * kVectorChainTrips),
-      .dense_ticks = power_cap_ ? PowerCap::ticks_per_group(ticks_of(DenseStep)) : 0,
-      .wake_ticks = most_wake_cycles_ > 0 ? ticks_of(WakeStep) / most_wake_cycles_ : 0,
-      .empty_ticks = steps[EmptyStep].ticks()};
+  return {.ticks_per_cycle =
+              cycle_from_chains(ticks_of(ClockStep) / kClockCycles,
+                                ticks_of(AdditionStep) / (kChainLength * kAdditionChainTrips)),
+          .probe_ticks = ticks_of(ProbeStep) / (kProbeSlots * kProbeTrips),
+          .vector_ticks = ticks_of(VectorStep) / (kChainLength * kVectorChainTrips),
+          .dense_ticks = power_cap_ ? PowerCap::ticks_per_group(ticks_of(DenseStep)) : 0,
+          .wake_ticks = most_wake_cycles_ > 0 ? ticks_of(WakeStep) / most_wake_cycles_ : 0,
+          .empty_ticks = steps[EmptyStep].ticks()};
 }
 
 void Gauges::try_another_nop() {

@@ -275,9 +275,9 @@ class ModelMerger {
   }
 
   void read_body(const ModelValue& file, const PortNotation& notation) {
-    constexpr std::string_view kReadElsewhere[] = {"version", "extends", "isa",
-                                                   "ports",   "added_ports", "units",   "port_groups",
-                                                   "source",  "origin",  "instructions"};
+    constexpr std::string_view kReadElsewhere[] = {
+        "version", "extends",     "isa",    "ports",  "added_ports",
+        "units",   "port_groups", "source", "origin", "instructions"};
     start_identity(file);
     for (const ModelValue& value : file.members()) {
       const std::string& key = value.key();

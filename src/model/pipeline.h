@@ -111,6 +111,7 @@ struct BackEndParameters {
   PortMask single_general_result_ports = 0;
   PortMask staged_ports = 0;
   int staging_queue = 0;
+  int staged_issue_cycles = 1;
   int staged_release_cycles = 0;
   int dispatch_to_issue_cycles = 1;
   int scheduler_release_cycles = 0;

@@ -95,6 +95,7 @@ PipelineSettings settings_of(BackEndParameters& p) {
           {"single_general_result_ports", &p.single_general_result_ports},
           {"staged_ports", &p.staged_ports},
           {"staging_queue", &p.staging_queue},
+          {"staged_issue_cycles", &p.staged_issue_cycles, 1},
           {"staged_release_cycles", &p.staged_release_cycles},
           {"dispatch_to_issue_cycles", &p.dispatch_to_issue_cycles, 1},
           {"scheduler_release_cycles", &p.scheduler_release_cycles},
@@ -162,8 +163,9 @@ struct SettingWriter {
   }
   void operator()(DomainSet* place) const { *place = read_domains(value); }
   void operator()(PortChoice* place) const {
-    *place = static_cast<PortChoice>(value.choice(
-        {"at_issue", "least_loaded", "alternating_slots", "round_robin", "ranked_slots", "emptiest_queues"}));
+    *place =
+        static_cast<PortChoice>(value.choice({"at_issue", "least_loaded", "alternating_slots",
+                                              "round_robin", "ranked_slots", "emptiest_queues"}));
   }
   void operator()(std::vector<PortLimit>* place) const {
     place->clear();

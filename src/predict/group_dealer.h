@@ -37,12 +37,15 @@ class GroupDealer {
     is_dealt_ = true;
     next_ = 0;
     rank_queues();
-    const bool learns = most >= fitting_[position_] && crowded_ == 0;
+    const bool learns = most >= fitting_[position_] && crowded_ == 0 && starts_cycle;
     size_ = std::min<int>(most, fitting_[position_]);
     for (int slot = 0, position = position_; slot < size_; ++slot) {
       group_[slot] = macro_ops_[position];
       position = after(position);
-      if (is_blocked_ && group_[slot].queues != 0) size_ = slot;
+      const MacroOp& macro_op = group_[slot];
+      if (macro_op.ends_group) size_ = slot + 1;
+      if (macro_op.starts_group && (slot > 0 || !starts_cycle)) size_ = slot;
+      if (is_blocked_ && macro_op.queues != 0) size_ = slot;
     }
     const auto splits_pair = [&] {
       return group_[size_ - 1].opens_pair && (size_ > 1 || !starts_cycle || is_blocked_);
@@ -80,7 +83,9 @@ class GroupDealer {
     std::span<Claim> all() { return std::span(of).first(count); }
   };
 
-  int after(int position) const { return position + 1 == std::ssize(macro_ops_) ? 0 : position + 1; }
+  int after(int position) const {
+    return position + 1 == std::ssize(macro_ops_) ? 0 : position + 1;
+  }
 
   void rank_queues() {
     const auto& rooms = rooms_[oldest_];

@@ -9,9 +9,28 @@
 namespace portent {
 namespace {
 
-class MacroOpPlanner {
-  using Operation = SimulationPlan::Operation;
+using PlannedUop = SimulationPlan::Operation;
 
+bool waits_in_queue(const PlannedUop& uop) {
+  return uop.ports != 0 && !uop.is_staged && !uop.returns_result;
+}
+
+// A result from the vector side takes an ALU's turn to be written, but never enters its queue.
+void mark_returned_results(std::span<PlannedUop> uops, PortMask alus) {
+  bool follows_staged = false;
+  for (PlannedUop& uop : uops) {
+    uop.returns_result = follows_staged && (uop.ports & alus) != 0;
+    follows_staged |= uop.is_staged;
+  }
+}
+
+// Two macro-ops are dispatched together. More come from microcode, which has its groups to itself.
+void mark_group_edges(std::span<MacroOp> macro_ops) {
+  if (macro_ops.size() == 2) macro_ops.front().opens_pair = true;
+  if (macro_ops.size() > 2) macro_ops.front().starts_group = macro_ops.back().ends_group = true;
+}
+
+class MacroOpPlanner {
  public:
   explicit MacroOpPlanner(const Pipeline& pipeline)
       : back_end_(pipeline.back_end),
@@ -20,11 +39,11 @@ class MacroOpPlanner {
         spare_lane_queues_(queues_of(back_end_.spare_lane_ports)) {}
 
   // The uops of one slot. Any beyond one operation and one address find their port at issue.
-  MacroOp bind(std::span<Operation> uops) const {
+  MacroOp bind(std::span<PlannedUop> uops) const {
     MacroOp macro_op;
     bool holds_store_data = false;
-    for (Operation& uop : uops) {
-      if (uop.ports == 0 || uop.is_staged) continue;
+    for (PlannedUop& uop : uops) {
+      if (!waits_in_queue(uop)) continue;
       holds_store_data |= is_within(uop.ports, memory_.store_data_ports);
       bool& is_taken = uop.is_address ? macro_op.has_address : macro_op.has_operation;
       const uint8_t queues = queues_of(uop.ports) & (macro_op.queues == 0 ? ~0 : macro_op.queues);
@@ -62,10 +81,10 @@ class MacroOpPlanner {
     }
   }
 
-  static void hold_entry(std::span<Operation> uops) {
-    Operation* last = nullptr;
-    for (Operation& uop : uops) {
-      if (uop.ports == 0 || uop.is_staged) continue;
+  static void hold_entry(std::span<PlannedUop> uops) {
+    PlannedUop* last = nullptr;
+    for (PlannedUop& uop : uops) {
+      if (!waits_in_queue(uop)) continue;
       uop.shares_entry = true;
       last = &uop;
     }
@@ -82,17 +101,18 @@ class MacroOpPlanner {
 
 void plan_macro_ops(const Pipeline& pipeline, SimulationPlan& plan) {
   const MacroOpPlanner planner(pipeline);
-  SimulationPlan::Operation* next = plan.operations.data();
+  PlannedUop* next = plan.operations.data();
   for (const SimulationPlan::Entry& entry : plan.entries) {
     const size_t first = plan.macro_ops.size();
-    for (const SimulationPlan::Operation* end = next + entry.operations; next != end;) {
-      SimulationPlan::Operation* opener = next++;
+    mark_returned_results({next, next + entry.operations}, pipeline.rename.integer_ports);
+    for (const PlannedUop* end = next + entry.operations; next != end;) {
+      PlannedUop* opener = next++;
       if (opener->slots == 0) continue;
       while (next != end && next->slots == 0) ++next;
       plan.macro_ops.resize(plan.macro_ops.size() + opener->slots - 1);
       plan.macro_ops.push_back(planner.bind({opener, next}));
     }
-    if (plan.macro_ops.size() == first + 2) plan.macro_ops[first].opens_pair = true;
+    mark_group_edges(std::span(plan.macro_ops).subspan(first));
   }
 }
 

@@ -21,6 +21,8 @@ struct MacroOp {
   bool has_address = false;
   // The first of an instruction's two, which are dispatched together.
   bool opens_pair = false;
+  bool starts_group = false;
+  bool ends_group = false;
 };
 
 // Fills the plan's macro_ops, and binds its operations to them.

@@ -73,6 +73,7 @@ struct SimulationPlan {
     // It waits in its macro-op's entry, and is the last of those that do.
     bool shares_entry = false;
     bool closes_entry = false;
+    bool returns_result = false;
   };
   struct Entry {
     int operations;

@@ -65,6 +65,9 @@ class Simulator {
     starts_ = CycleHistory(plan_.farthest_input, back_end_.dispatch_to_issue_cycles + cycles);
   }
 
+  // The front end has run ahead while dispatch was held up.
+  void fill_uop_queue() { delivery_ = -queue_lead_; }
+
   // Returns when the iteration retires, in cycles, with the slot as a fraction.
   [[gnu::flatten]] double run_iteration() {
     // Bit-reversed, so that halves alternate from one iteration to the next.
@@ -213,8 +216,9 @@ class Simulator {
     const PortMask ports = operation.ports == 0  ? 0
                            : operation.is_staged ? enter_staged_scheduler(operation)
                                                  : enter_scheduler(operation);
-    const int64_t earliest = operation.is_staged ? staging_queue_.cycle() + 1
-                                                 : cycle() + back_end_.dispatch_to_issue_cycles;
+    const int64_t earliest = operation.is_staged
+                                 ? staging_queue_.cycle() + back_end_.staged_issue_cycles
+                                 : cycle() + back_end_.dispatch_to_issue_cycles;
     ready = std::max({ready, earliest, in_order_start_});
 
     ExecutionPorts::Booking booking;
@@ -233,7 +237,7 @@ class Simulator {
     }
     if (operation.shares_entry) {
       share_entry(operation, booking.cycle);
-    } else if (booking.port >= 0) {
+    } else if (booking.port >= 0 && (operation.is_staged || !dealer_.is_used())) {
       occupy_entry(operation, booking);
     }
     if (back_end_.in_order) in_order_start_ = booking.cycle;
