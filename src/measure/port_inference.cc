@@ -171,7 +171,8 @@ Dispatch measure_dispatch(Laboratory& laboratory) {
   Dispatch best = idiom;
   for (const char* nop : {"nop dword ptr [rax + 8]", "nop dword ptr [rax + rax + 8]"}) {
     const Dispatch tried = time_filler(nop);
-    if (tried.rate > best.rate && tried.rate < kFusedNops * idiom.rate) best = tried;
+    if (tried.rate >= kFusedNops * idiom.rate) return {idiom.filler, idiom.rate, true};
+    if (tried.rate > best.rate) best = tried;
   }
   return best;
 }
@@ -200,9 +201,10 @@ std::optional<double> infer_slots(Laboratory& laboratory, const Subject& subject
   for (const Recipe& part : copies.parts) control.parts.push_back(part.as_nops());
   const double alone =
       *time_mix(laboratory, "The same with NOPs", control, {dispatch.filler}, filler);
+  const int fused_nops = dispatch.fuses_nops ? (copies.helpers + 2) / 2 : 0;
   // Two slots that cannot straddle dispatch groups leave gaps among the NOPs.
   const double dispatched = std::floor(1.1 * throughput * dispatch.width());
-  return std::max(std::min(1 + (*cycles - alone) * dispatch.width(), dispatched), 1.0);
+  return std::max(std::min(1 - fused_nops + (*cycles - alone) * dispatch.width(), dispatched), 1.0);
 }
 
 std::optional<std::vector<Uop>> infer_uops(Laboratory& laboratory, const Subject& subject,

@@ -35,6 +35,8 @@ struct Dispatch {
   // An instruction that takes a slot and no port, and how many of them the host runs in a cycle.
   std::string filler;
   double rate = 0;
+  // As on Zen 4, a NOP shares the slot of an integer instruction before it.
+  bool fuses_nops = false;
 
   // A front end seldom keeps every slot full.
   double width() const { return std::ceil(rate - 0.2); }

@@ -1,6 +1,7 @@
 #include "measure/calibration/core_clock.h"
 
 #include "base/error.h"
+#include "measure/port_inference.h"
 
 namespace portent {
 
@@ -39,6 +40,12 @@ double CoreClock::loop_cycles(const std::string& key, const Recipe& body) {
 
 double CoreClock::loop_cycles(const std::string& statements) {
   return loop_cycles(statements, Recipe().add(statements));
+}
+
+std::string CoreClock::slot_filler(const std::string& nop) {
+  const double fuses =
+      remembered("fuses NOPs", [&] { return measure_dispatch(laboratory_).fuses_nops ? 1 : 0; });
+  return fuses > 0 ? "mov r8, r9" : nop;
 }
 
 }  // namespace portent

@@ -23,6 +23,8 @@ class CoreClock {
   // For one trip through the code, `dec r15` and `jnz`.
   double loop_cycles(const std::string& key, const Recipe& body);
   double loop_cycles(const std::string& statements);
+  // `nop`, or an eliminated move on a host where that would share another instruction's slot.
+  std::string slot_filler(const std::string& nop);
 
  private:
   Laboratory& laboratory_;

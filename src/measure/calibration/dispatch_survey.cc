@@ -16,8 +16,9 @@ void survey_width(PipelineSurvey& survey) {
 }
 
 // The same instructions are timed with the pair side by side, and with a NOP between them.
-bool fuses_among(PipelineSurvey& survey, const std::string& nop, const std::string& first,
+bool fuses_among(PipelineSurvey& survey, const std::string& filler, const std::string& first,
                  const std::string& title) {
+  const std::string nop = survey.clock.slot_filler(filler) + ";";
   const auto time_with = [&](const std::string& key, const std::string& start) {
     const Recipe code = Recipe().add(start).add(nop, 8);
     return survey.clock.cycles(first + key + title, code, {"mov r11, r14"});
@@ -29,8 +30,8 @@ bool fuses_among(PipelineSurvey& survey, const std::string& nop, const std::stri
 // Short NOPs make each copy 32 bytes, so that no branch meets Skylake's JCC erratum.
 bool host_fuses(PipelineSurvey& survey, const std::string& first) {
   return (!has_jcc_erratum(survey.clock) &&
-          fuses_among(survey, "nop dword ptr [rax + rax + 8];", first, "")) ||
-         fuses_among(survey, "nop dword ptr [rax];", first, " in 32 bytes");
+          fuses_among(survey, "nop dword ptr [rax + rax + 8]", first, "")) ||
+         fuses_among(survey, "nop dword ptr [rax]", first, " in 32 bytes");
 }
 
 void survey_fusion(PipelineSurvey& survey) {
@@ -57,7 +58,7 @@ void survey_fusion(PipelineSurvey& survey) {
 
 bool takes_one_slot(PipelineSurvey& survey, const std::string& text) {
   const auto among_nops = [&](const std::string& one) {
-    const Recipe code = Recipe().add(one).add("nop dword ptr [rax]", 7);
+    const Recipe code = Recipe().add(one).add(survey.clock.slot_filler("nop dword ptr [rax]"), 7);
     return survey.clock.cycles(one + " among NOPs", code, {});
   };
   // Nine slots in place of eight take an eighth longer.

@@ -16,16 +16,17 @@ LoopFindings survey_loops(CoreClock& clock, int dispatch_width) {
       .store_being_read = clock.cycles("mov [r14], r12; mov [r14 + 8], r12; mov [r14 + 16], r12; "
                                        "mov [r14 + 24], r12; mov rax, [r14]") /
                           4};
-  if (host_has_feature("avx")) {
-    // Among NOPs, dispatch is the limit.
+  // Among NOPs, dispatch is the limit.
+  const std::string filler = clock.slot_filler("nop dword ptr [rax]");
+  const auto time_addresses = [&](const std::string& operation) {
     const auto time_with = [&](const std::string& address) {
-      const std::string load = fmt::format("vpaddd xmm15, xmm14, [{}]", address);
-      return clock.cycles(load + " among NOPs", Recipe().add(load).add("nop dword ptr [rax]", 5),
-                          {});
+      const std::string load = fmt::format("{}, [{}]", operation, address);
+      return clock.cycles(load + " among NOPs", Recipe().add(load).add(filler, 5), {});
     };
-    findings.with_plain_address = time_with("r14 + 16");
-    findings.with_indexed_address = time_with("r14 + r13");
-  }
+    return AddressCosts{time_with("r14 + 16"), time_with("r14 + r13")};
+  };
+  if (host_has_feature("avx")) findings.vector_operation = time_addresses("vpaddd xmm15, xmm14");
+  findings.comparison = time_addresses("cmp r12");
   findings.uop_cache = survey_uop_cache(clock, dispatch_width);
   findings.schedulers = survey_schedulers(clock);
   return findings;
@@ -43,11 +44,16 @@ std::vector<Disagreement> apply_loop_findings(const LoopFindings& findings, Mode
         findings.store_being_read < 1.5 * findings.store_to_one_line)
       draft.set("memory", "pairs_stores_being_read", "true");
   }
-  // Seven slots in place of six take a sixth longer.
-  if (findings.with_indexed_address > 1.1 * findings.with_plain_address) {
+  if (findings.vector_operation.index_takes_a_slot()) {
     disagreements.push_back({"slots of an operation on an indexed address", "", 2, 1});
     draft.add_rule(
         R"(when = "indexed load vector", unless = "updates_operand store", unlaminated = true)");
+  } else if (findings.comparison.index_takes_a_slot()) {
+    // As on Zen, where it holds for integer stores too.
+    disagreements.push_back({"slots of an integer operation on an indexed address", "", 2, 1});
+    draft.add_rule(R"(when = "plain base_and_index memory", any = "add logic compare", )"
+                   R"(unless = "locked", slots = 2)");
+    draft.add_rule(R"(match = "mov", when = "base_and_index store", slots = 2)");
   }
   // The schedulers' loops are simulated behind the front end that was found.
   std::ranges::copy(apply_uop_cache_findings(findings.uop_cache, draft),

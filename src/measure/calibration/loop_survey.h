@@ -10,6 +10,15 @@
 
 namespace portent {
 
+// The cycles of a load with an operation and five NOPs, by the kind of its address.
+struct AddressCosts {
+  double plain = 0;
+  double indexed = 0;
+
+  // Seven slots in place of six take a sixth longer.
+  bool index_takes_a_slot() const { return indexed > 1.1 * plain; }
+};
+
 // What shows only when different instructions or addresses meet, and no table of LLVM's tells.
 struct LoopFindings {
   // Cycles for each store, when they go to one line, and to two lines in turn.
@@ -17,9 +26,8 @@ struct LoopFindings {
   double store_to_two_lines = 0;
   // The first of those, when one in four is loaded again.
   double store_being_read = 0;
-  // The cycles of a group of instructions with a plain address, and with an indexed one.
-  double with_plain_address = 0;
-  double with_indexed_address = 0;
+  AddressCosts vector_operation;
+  AddressCosts comparison;
   UopCacheFindings uop_cache;
   SchedulerFindings schedulers;
 };

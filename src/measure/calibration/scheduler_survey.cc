@@ -88,9 +88,9 @@ Design ranked_slots(const Core& core) {
            {"scheduler_release_cycles", fmt::to_string(ice_lake.scheduler_release_cycles)}}};
 }
 
-// As on Zen: uops are dealt in turn to a queue for each ALU, which an address unit may share. The
-// loops say nothing of the vector side, so it is left to choose at issue.
-Design queue_for_each_alu(const Core& core, int entries) {
+// As on Zen: uops are dealt to a queue for each ALU, which an address unit may share. The loops say
+// nothing of the vector side, so it is left to choose at issue.
+Design queue_for_each_alu(const Core& core, const std::string& choice, int entries) {
   const BackEndParameters& zen = find_core("znver4").pipeline().back_end;
   const PortMask alus = core.pipeline().rename.integer_ports;
   const PortMask addresses = core.timing(first_instruction_of("mov r12, [r14]")).uops.at(0).ports;
@@ -107,8 +107,11 @@ Design queue_for_each_alu(const Core& core, int entries) {
     left &= ~queue;
     unpaired &= ~queue;
   }
+  const PortMask selects = core.timing(first_instruction_of("cmove r12, r13")).uops.at(0).ports;
   return {"back_end",
-          {{"port_choice", in_quotes("round_robin")},
+          {{"port_choice", in_quotes(choice)},
+           {"spare_lane_ports", in_quotes(list_of(core, selects))},
+           {"writing_branch_ports", in_quotes(list_of(core, selects))},
            {"schedulers", fmt::format("[{}]", join(queues, ", "))},
            {"late_bound_ports", in_quotes(list_of(core, others))},
            {"emptiest_first_ports", in_quotes(list_of(core, addresses))},
@@ -137,9 +140,13 @@ std::vector<Disagreement> apply_scheduler_findings(const SchedulerFindings& find
   if (choice && choice != kInTurn) return {at_rename};
 
   std::vector<Design> queues;
-  for (const int entries : kQueueSizes) queues.push_back(queue_for_each_alu(core, entries));
-  if (const std::optional<size_t> size = adopt_nearest(queues, findings.streams, draft)) {
-    return {at_rename, {"entries of each ALU's scheduler", "", 1.0 * kQueueSizes[*size], 0}};
+  for (const std::string dealing : {"round_robin", "emptiest_queues"}) {
+    for (const int entries : kQueueSizes)
+      queues.push_back(queue_for_each_alu(core, dealing, entries));
+  }
+  if (const std::optional<size_t> nearest = adopt_nearest(queues, findings.streams, draft)) {
+    const int entries = kQueueSizes[*nearest % std::size(kQueueSizes)];
+    return {at_rename, {"entries of each ALU's scheduler", "", 1.0 * entries, 0}};
   }
   return choice ? std::vector{at_rename} : std::vector<Disagreement>();
 }
