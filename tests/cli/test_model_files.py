@@ -34,6 +34,32 @@ def test_a_file_with_no_room_for_its_base_s_new_unit_opens_without_it(portent, t
     assert len(ports) == 64 and ports["FP0"] + ports["FP1"] == 1
 
 
+def test_a_calibrated_file_opens_after_its_base_has_gained_a_port(portent):
+    model = portent.root / "tests" / "fixtures" / "calibrated-zen4-v1.toml"
+    assert "BR" not in model.read_text()
+    assert with_model(portent, model, "imulq %rax, %rax")["cycles"] == 3
+    assert "BR" in with_model(portent, model, "nop")["ports"]
+
+
+def test_a_file_with_no_room_for_its_base_s_new_port_opens_without_it(portent, tmp_path):
+    units = ["div", "fdiv", "VL0", "VL1", "VS", "L1W"] + [f"u{number}" for number in range(43)]
+    path = tmp_path / "core.toml"
+    path.write_text(f'version = 1\nextends = "znver4"\nunits = {units}\n')
+    region = with_model(portent, path, "imulq %rax, %rax")
+    assert len(region["ports"]) == 64 and region["cycles"] == 3
+
+
+@pytest.mark.parametrize("schedulers", [
+    "", '{ ports = "alu|agu", uops = 1 }',
+    ", ".join(f'{{ ports = "{port}", uops = 2 }}'
+              for port in "FP0 FP1 FP2 ST0 AGU0 ALU0 ALU1 ALU2 ALU3".split())])
+def test_groups_are_dealt_to_any_schedulers(portent, tmp_path, schedulers):
+    path = tmp_path / "core.toml"
+    path.write_text(f'version = 1\nextends = "znver4"\n[back_end]\nschedulers = [{schedulers}]\n')
+    body = "imulq %rax, %rax\n" * 40 + "addq %rcx, (%rsi,%rdx)\nmulq (%rdi,%rdx)\nmovd %xmm0, %ebx"
+    assert with_model(portent, path, body)["cycles"] >= 41 * 3
+
+
 def test_windows_line_ends_and_a_byte_order_mark_change_nothing(portent, tmp_path):
     path = tmp_path / "core.toml"
     path.write_bytes(b'\xef\xbb\xbfversion = 1\r\nextends = "SKL"\r\n'
