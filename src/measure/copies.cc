@@ -80,6 +80,15 @@ Recipe Copies::all() const {
   return recipe;
 }
 
+Recipe Copies::spaced(int copies_to_a_nop) const {
+  Recipe recipe;
+  for (size_t index = 0; index < copies_to_a_nop * parts.size(); ++index) {
+    recipe.add(parts[index % parts.size()]);
+    if ((index + 1) % copies_to_a_nop == 0) recipe.add("nop dword ptr [rax + rax + 0x100]");
+  }
+  return recipe;
+}
+
 bool is_shared_chain(const Subject& subject, const Operand& operand) {
   if (operand.kind != Operand::Kind::Register || !operand.read || !operand.written) return false;
   if (!operand.is_flags()) return operand.named < 0 && operand.bits != 80;

@@ -19,6 +19,8 @@ struct Copies {
   int destinations = 1;
 
   Recipe all() const;
+  // All of them `copies_to_a_nop` times over, with a NOP after every so many.
+  Recipe spaced(int copies_to_a_nop) const;
 };
 
 // Which operands are given their first value again before each copy.

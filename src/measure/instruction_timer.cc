@@ -44,6 +44,12 @@ std::string throughput_title(const Throughput& run, bool depends_on_values) {
                                                   : ", slow values");
 }
 
+void set_figures(Throughput& run, const Figure& figure, double resolution, size_t copies) {
+  run.cycles = figure.value / static_cast<double>(copies);
+  run.spread = figure.spread / static_cast<double>(copies);
+  run.resolution = resolution / static_cast<double>(copies);
+}
+
 void note_slower_mask(InstructionMeasurement& result) {
   const auto is_slower = [&](const Latency& one) {
     return one.from.is_register(RegisterFile::Predicate) &&
@@ -122,9 +128,23 @@ void InstructionTimer::measure_copies(const Subject& subject, int count, Values 
     Throughput run = {count, arrangement, values, copies.helpers > 0};
     const Figure figure = laboratory_.run(throughput_title(run, subject.is_divider()), copies.all(),
                                           copies.init, arrangement);
-    run.cycles = figure.value / static_cast<double>(copies.parts.size());
-    run.spread = figure.spread / static_cast<double>(copies.parts.size());
-    run.resolution = laboratory_.resolution() / static_cast<double>(copies.parts.size());
+    set_figures(run, figure, laboratory_.resolution(), copies.parts.size());
+    result.throughputs.push_back(run);
+  }
+}
+
+// Zen 4 gives a vector uop its scheduler by its slot, so a regular run can leave a pipe idle.
+void InstructionTimer::measure_spaced_copies(const Subject& subject,
+                                             InstructionMeasurement& result) {
+  const Copies copies = make_copies(subject, subject.most_copies(), Values::Fast, Cut::Nothing);
+  for (const int spacing : {1, 2, 3}) {
+    Throughput run = {.copies = subject.most_copies(),
+                      .arrangement = Arrangement::LoopedWithPadding,
+                      .copies_to_a_nop = spacing};
+    const Figure figure =
+        laboratory_.run(fmt::format("Throughput of {} copies, {} to a NOP", run.copies, spacing),
+                        copies.spaced(spacing), copies.init);
+    set_figures(run, figure, laboratory_.resolution(), spacing * copies.parts.size());
     result.throughputs.push_back(run);
   }
 }
@@ -145,6 +165,9 @@ void InstructionTimer::measure_throughputs(const Subject& subject, Values values
       chained > kShareThatHinders * result.throughput(values)->cycles) {
     measure_copies(subject, most, values, Cut::Destinations, result);
   }
+  const bool stands_alone = !subject.is_divider() && !has_shared_chain(subject) &&
+                            !result.throughput(values)->helped;
+  if (stands_alone && subject.form().register_bits >= 128) measure_spaced_copies(subject, result);
 }
 
 void InstructionTimer::measure_uops(const Subject& subject, InstructionMeasurement& result) {

@@ -21,6 +21,8 @@ struct Throughput {
   double spread = 0;
   // How far off `cycles` may be, however well it repeats.
   double resolution = 0;
+  // If not 0, a NOP follows every so many copies.
+  int copies_to_a_nop = 0;
 };
 
 // What the host does with one instruction.
@@ -66,6 +68,7 @@ class InstructionTimer {
   void measure_latencies(const Subject& subject, Values values, InstructionMeasurement& result);
   void measure_copies(const Subject& subject, int count, Values values, Cut cut,
                       InstructionMeasurement& result);
+  void measure_spaced_copies(const Subject& subject, InstructionMeasurement& result);
   void measure_throughputs(const Subject& subject, Values values, InstructionMeasurement& result);
   void measure_uops(const Subject& subject, InstructionMeasurement& result);
 

@@ -33,7 +33,7 @@ std::string latency_table(const InstructionMeasurement& measurement, const TextS
   return "\n" + table.render(style);
 }
 
-// The runs come in threes: unrolled, looped and padded.
+// The runs come in threes: unrolled, looped and padded, or else with ever fewer NOPs.
 std::string throughput_table(const InstructionMeasurement& measurement, const TextStyle& style) {
   TextTable table({{"Copies", Align::Right},
                    {measurement.depends_on_values ? "Values" : ""},
@@ -43,6 +43,13 @@ std::string throughput_table(const InstructionMeasurement& measurement, const Te
                    {}});
   const std::vector<Throughput>& runs = measurement.throughputs;
   for (size_t first = 0; first + 2 < runs.size(); first += 3) {
+    if (runs[first].copies_to_a_nop > 0) {
+      for (const Throughput& run : std::span(runs).subspan(first, 3)) {
+        table.add_row({std::to_string(run.copies), "", "", "", format_cycles(run.cycles),
+                       {fmt::format("{} to a NOP", run.copies_to_a_nop), Tone::Faint}});
+      }
+      continue;
+    }
     table.add_row(
         {std::to_string(runs[first].copies),
          measurement.depends_on_values ? values_key(runs[first].values) : "",
@@ -120,6 +127,7 @@ Json measured_latency_json(const Latency& latency) {
 Json measured_throughput_json(const Throughput& run) {
   return Json::object({{"copies", run.copies},
                        {"arrangement", kArrangementKeys[static_cast<int>(run.arrangement)]},
+                       {"copies_to_a_nop", run.copies_to_a_nop},
                        {"values", values_key(run.values)},
                        {"chains_cut", run.helped},
                        {"cycles", run.cycles},

@@ -15,21 +15,24 @@
 namespace portent {
 namespace {
 
-// Short instructions can be too dense for the uop cache, so there are two other ways to run them.
-enum class Spacing : uint8_t { Dense, WithLongNops, InShortLoop };
+// Short instructions can be too dense for the uop cache, and on Zen 4 a regular run can miss a pipe,
+// so there are other ways to run them. The first four stand for the copies to a NOP.
+enum class Spacing : uint8_t { Dense, NopForEach, NopForTwo, NopForThree, InShortLoop };
 
 // For each copy.
 Figure time_copies(Laboratory& laboratory, const Copies& copies, Spacing spacing) {
-  constexpr size_t kCopiesToANop = 3;
   constexpr size_t kCopiesInShortLoop = 5;
-  const size_t count = spacing == Spacing::InShortLoop    ? kCopiesInShortLoop
-                       : spacing == Spacing::WithLongNops ? kCopiesToANop * copies.parts.size()
-                                                          : copies.parts.size();
   Recipe code;
-  for (size_t index = 0; index < count; ++index) {
-    code.add(copies.parts[index % copies.parts.size()]);
-    if (spacing == Spacing::WithLongNops && (index + 1) % kCopiesToANop == 0)
-      code.add("nop dword ptr [rax + rax + 0x100]");
+  size_t count = copies.parts.size();
+  if (spacing == Spacing::InShortLoop) {
+    count = kCopiesInShortLoop;
+    for (size_t index = 0; index < count; ++index)
+      code.add(copies.parts[index % copies.parts.size()]);
+  } else if (spacing == Spacing::Dense) {
+    code = copies.all();
+  } else {
+    count *= static_cast<size_t>(spacing);
+    code = copies.spaced(static_cast<int>(spacing));
   }
   Figure figure = laboratory.run(
       "", code, copies.init,
@@ -84,7 +87,7 @@ void FormSurvey::find_yardsticks() {
 double FormSurvey::quickest_run(const Copies& copies, double modelled) {
   using enum Spacing;
   double quickest = std::numeric_limits<double>::infinity();
-  for (const Spacing spacing : {Dense, WithLongNops, InShortLoop, Dense, Dense, Dense}) {
+  for (const Spacing spacing : {Dense, NopForThree, InShortLoop, NopForTwo, NopForEach, Dense, Dense}) {
     const Figure figure = time_copies(laboratory_, copies, spacing);
     if (std::isfinite(quickest) && !is_steady(figure.value, figure.spread)) continue;
     quickest = std::min(quickest, figure.value);
