@@ -1,6 +1,7 @@
 #include "model/model_file.h"
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 
 #include "backend/cpu_names.h"
@@ -21,6 +22,20 @@ std::optional<Isa> isa_of_llvm_cpu(std::string_view cpu, std::optional<Isa> know
     if (std::ranges::find(names, cpu) != names.end()) return isa;
   }
   return std::nullopt;
+}
+
+// A file that gives Zen 4 other schedulers or more ALUs cannot keep its way of dealing to them.
+bool has_queue_for_each_alu(const Pipeline& pipeline) {
+  const std::vector<PortLimit>& schedulers = pipeline.back_end.schedulers;
+  PortMask unserved = pipeline.rename.integer_ports;
+  for (int i = 0; i < std::min<int>(kMostDealtQueues, std::ssize(schedulers)); ++i) {
+    if (std::popcount(schedulers[i].ports & pipeline.rename.integer_ports) > 1) return false;
+    unserved &= ~schedulers[i].ports;
+  }
+  return unserved == 0 && std::ranges::all_of(schedulers, [&](const PortLimit& scheduler) {
+           return std::popcount(scheduler.ports & pipeline.memory.load_ports &
+                                ~pipeline.back_end.late_bound_ports) <= 1;
+         });
 }
 
 // Merges a file with those it extends. Ports are settled first, because a rule of a base file
@@ -50,6 +65,9 @@ class ModelMerger {
     for (const std::string& port : ports_without_room) notation.define_group(port, "");
     define_port_groups(notation);
     for (const ModelValue* file : files_) read_body(*file, notation);
+    PortChoice& choice = core_.pipeline.back_end.port_choice;
+    if (choice == PortChoice::EmptiestQueues && !has_queue_for_each_alu(core_.pipeline))
+      choice = PortChoice::RoundRobin;
     core_.peak_rates.dispatch_width = core_.pipeline.rename.dispatch_width;
     if (core_.identity.llvm_cpu.empty()) {
       files_.back()->reject("the model needs 'extends', or 'cpu' in its [llvm] section");
@@ -134,11 +152,13 @@ class ModelMerger {
   std::vector<std::string> inherit(std::string_view key, bool is_unit) {
     std::vector<std::string> without_room;
     const auto is_named = [&](const std::string& name) {
+      const auto has_such_group = [&](const ModelValue* file) {
+        const ModelValue* groups = file->find("port_groups");
+        return groups != nullptr && groups->find(name) != nullptr;
+      };
+      // A base's groups need its port even if a later group takes the name.
       return std::ranges::count(core_.ports, name, &Port::name) > 0 ||
-             std::ranges::any_of(files_, [&](const ModelValue* file) {
-               const ModelValue* groups = file->find("port_groups");
-               return groups != nullptr && groups->find(name) != nullptr;
-             });
+             (is_unit && std::ranges::any_of(files_, has_such_group));
     };
     for (const ModelValue* file : files_) {
       const ModelValue* names = file->find(key);

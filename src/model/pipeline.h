@@ -81,6 +81,8 @@ enum class PortChoice : uint8_t {
 };
 
 constexpr int kMostPortLimits = 16;
+// With EmptiestQueues, the ports of any later scheduler are chosen at issue.
+constexpr int kMostDealtQueues = 6;
 
 // A limit that a set of ports shares.
 struct PortLimit {

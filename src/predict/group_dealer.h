@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "predict/macro_ops.h"
@@ -81,6 +82,7 @@ class GroupDealer {
     int count = 0;
 
     std::span<Claim> all() { return std::span(of).first(count); }
+    void add(int slot, uint8_t queues) { of[count++] = {static_cast<uint8_t>(slot), queues}; }
   };
 
   int after(int position) const {
@@ -102,41 +104,56 @@ class GroupDealer {
     });
   }
 
-  // Each queue has a lane for an operation, with or without an access, and one for an access alone.
-  bool place_group() {
-    Claims operations;
-    Claims addresses;
+  bool place_group() { return place_operations() && place_accesses(); }
+
+  // Each queue has one lane for an operation, with or without an access.
+  bool place_operations() {
+    Claims claims;
     for (int slot = 0; slot < size_; ++slot) {
-      const MacroOp& macro_op = group_[slot];
-      if (macro_op.queues == 0) continue;
-      Claims& claims = macro_op.has_operation ? operations : addresses;
+      if (!group_[slot].has_operation) continue;
       if (claims.count > ranked_count_) return false;
-      claims.of[claims.count++] = {static_cast<uint8_t>(slot), macro_op.queues};
+      claims.add(slot, group_[slot].queues);
     }
-    return (place_in_emptiest(operations) || place_with_spare_lane(operations, ~crowded_)) &&
-           (place_in_emptiest(addresses) || place_with_spare_lane(addresses, used_));
+    return place_in_emptiest(claims) || place_with_spare_lane(claims);
   }
 
-  // Only where the lanes are too few does one macro-op become a queue's second. The next of its
+  // Only where the lanes are too few does one operation become a queue's second. The next of its
   // kind then goes elsewhere.
-  bool place_with_spare_lane(const Claims& claims, unsigned allowed) {
+  bool place_with_spare_lane(const Claims& claims) {
     for (int i = 0; i < claims.count; ++i) {
       const int slot = claims.of[i].slot;
-      const unsigned spare = group_[slot].spare_queues & allowed;
+      const unsigned spare = group_[slot].spare_queue & ~crowded_;
       if (spare == 0) continue;
       Claims others = claims;
       std::shift_left(others.of.begin() + i, others.of.end(), 1);
       --others.count;
       for (Claim& later : others.all().subspan(i)) {
-        if (!std::has_single_bit(spare) || group_[later.slot].spare_queues != spare) continue;
+        if (group_[later.slot].spare_queue != spare) continue;
         later.queues &= ~spare;
         break;
       }
       if (!place_in_emptiest(others)) continue;
-      queues_[slot] = *std::ranges::find_if(ranked_, [&](int queue) { return spare >> queue & 1; });
+      queues_[slot] = static_cast<uint8_t>(std::countr_zero(spare));
       return true;
     }
     return false;
+  }
+
+  // The accesses that find no queue of their own are dealt in a second round: two, or one load.
+  bool place_accesses() {
+    Claims first;
+    Claims second;
+    bool defers_load = false;
+    for (int slot = 0; slot < size_; ++slot) {
+      const MacroOp& macro_op = group_[slot];
+      if (macro_op.has_operation || !macro_op.has_address) continue;
+      first.add(slot, macro_op.queues);
+      if (match(first.all(), used_)) continue;
+      --first.count;
+      if (second.count == 2 || (macro_op.loads && std::exchange(defers_load, true))) return false;
+      second.add(slot, macro_op.queues);
+    }
+    return place_in_emptiest(first) && place_in_emptiest(second);
   }
 
   // Counting through sets of ranks meets those of the emptier queues first.

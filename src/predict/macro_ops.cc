@@ -47,17 +47,15 @@ class MacroOpPlanner {
       holds_store_data |= is_within(uop.ports, memory_.store_data_ports);
       bool& is_taken = uop.is_address ? macro_op.has_address : macro_op.has_operation;
       const uint8_t queues = queues_of(uop.ports) & (macro_op.queues == 0 ? ~0 : macro_op.queues);
-      if (is_taken || queues == 0 || is_within(uop.ports, back_end_.late_bound_ports)) continue;
+      if (is_taken || queues == 0 || !is_dealt(uop.ports)) continue;
+      macro_op.loads |= uop.is_load;
       is_taken = true;
       macro_op.queues = queues;
       uop.binding = SimulationPlan::Binding::Dealt;
     }
     if (holds_store_data) add_store_data(macro_op);
-    if (!macro_op.has_operation) {
-      macro_op.spare_queues = macro_op.queues;
-    } else if (!macro_op.has_address && macro_op.queues == spare_lane_queues_) {
-      macro_op.spare_queues = std::bit_floor(spare_lane_queues_);
-    }
+    if (!macro_op.has_address && macro_op.queues == spare_lane_queues_)
+      macro_op.spare_queue = std::bit_floor(spare_lane_queues_);
     if (macro_op.queues != 0) hold_entry(uops);
     return macro_op;
   }
@@ -71,11 +69,17 @@ class MacroOpPlanner {
     return static_cast<uint8_t>(queues);
   }
 
+  bool is_dealt(PortMask ports) const {
+    bool all_have_queues = true;
+    for_each_port(ports, [&](int port) { all_have_queues &= queues_of(port_bit(port)) != 0; });
+    return all_have_queues && !is_within(ports, back_end_.late_bound_ports);
+  }
+
   // Only the queues with an address unit can send a store its data.
   void add_store_data(MacroOp& macro_op) const {
     if (macro_op.queues == 0) {
       macro_op.queues = store_queues_;
-      macro_op.has_operation = true;
+      macro_op.has_operation = store_queues_ != 0;
     } else if ((macro_op.queues & store_queues_) != 0) {
       macro_op.queues &= store_queues_;
     }

@@ -68,7 +68,8 @@ void plan_operation(const Body& body, const Node& node, int slots, SimulationPla
   const bool is_general = body.steps[node.step].instruction->form->register_bits <= 64;
   operation.shares_result_bus =
       (node.ports & result_buses(back_end, is_general)) != 0 && operation.latency > 0;
-  operation.is_address = node.kind == UopKind::Load || node.kind == UopKind::StoreAddress;
+  operation.is_load = node.kind == UopKind::Load;
+  operation.is_address = operation.is_load || node.kind == UopKind::StoreAddress;
   operation.joins_address = back_end.store_data_waits_with_address &&
                             node.kind == UopKind::StoreData && !operation.is_staged;
   plan.counts_waiting_uops |= operation.binding == SimulationPlan::Binding::Counted;

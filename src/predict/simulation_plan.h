@@ -68,6 +68,7 @@ struct SimulationPlan {
     bool is_simple = false;
     bool shares_result_bus = false;
     bool is_address = false;
+    bool is_load = false;
     // A store's data that waits in the scheduler of the store's address.
     bool joins_address = false;
     // It waits in its macro-op's entry, and is the last of those that do.

@@ -58,15 +58,16 @@ class Simulator {
                                                 std::max(body.slots, 1))),
         queue_lead_(delivery_per_slot_ * std::max(body.pipeline.front_end.uop_queue, 4 * width_)),
         starts_(plan.farthest_input, kLongAgo),
-        retirement_(body.pipeline.rename, plan.widest_window) {}
+        retirement_(body.pipeline.rename, plan.widest_window) {
+    // Full groups are dealt otherwise than those that the front end delivers one by one, and a loop
+    // that is slower with them never works off the backlog with which it starts.
+    if (dealer_.is_used()) delivery_ = -queue_lead_;
+  }
 
   // The uops that wrote the first iteration's inputs start this much later than its own could.
   void delay_inputs(int cycles) {
     starts_ = CycleHistory(plan_.farthest_input, back_end_.dispatch_to_issue_cycles + cycles);
   }
-
-  // The front end has run ahead while dispatch was held up.
-  void fill_uop_queue() { delivery_ = -queue_lead_; }
 
   // Returns when the iteration retires, in cycles, with the slot as a fraction.
   [[gnu::flatten]] double run_iteration() {

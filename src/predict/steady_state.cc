@@ -52,9 +52,6 @@ SteadyState find_steady_state(const Body& body, const SimulationPlan& plan, doub
   constexpr int kWaitForLoad = 4;
   if (body.pipeline.back_end.port_choice == PortChoice::RankedSlots)
     simulator.delay_inputs(kWaitForLoad);
-  // Full groups are dealt otherwise than those that the front end delivers one by one, and a loop
-  // that is slower with them never works its backlog off.
-  if (drifts) simulator.fill_uop_queue();
   std::vector<double> times;
   times.reserve(most_rounds * round + 1);
   const auto run_until = [&](int iterations) {
