@@ -36,6 +36,8 @@ class DiffCommand : public Command {
         "Exit with 3 if a loop slowed by more than this");
     flags.value("--function", "NAME", options_.selection.function,
                 "Only this function; * and ? match any text");
+    flags.toggle("--bounds", by_bounds_,
+                 "Compare each loop's largest bound, without what scheduling adds");
     flags.toggle("--all", list_all_, "List the unchanged loops too");
     declare_run_flags(flags, options_.run);
     declare_load_flags(flags, options_.load);
@@ -62,13 +64,16 @@ class DiffCommand : public Command {
     const Program before = load_program(old_file_, load_options(options_));
     const Program after = load_program(new_file_, load_options(options_));
     ProgressBar progress("Comparing loops");
-    return compare_builds(before, after, options_, progress.callback());
+    return compare_builds(before, after, options_,
+                          by_bounds_ ? Yardstick::LargestBound : Yardstick::Cycles,
+                          progress.callback());
   }
 
   std::string old_file_;
   std::string new_file_;
   AnalysisOptions options_;
   std::optional<double> threshold_;
+  bool by_bounds_ = false;
   bool list_all_ = false;
   OutputFlags output_;
 };

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "compare/build_loops.h"
+#include "predict/study.h"
 
 namespace portent {
 namespace {
@@ -32,6 +33,22 @@ LoopChange judge_pair(LoopPair pair, const Core& core) {
   }
   change.reasons = reasons_for(change);
   return change;
+}
+
+void leave_out_scheduling(LoopPair& pair) {
+  for (std::optional<LoopTraits>* loop : {&pair.before, &pair.after}) {
+    if (!*loop) continue;
+    Estimate& estimate = (*loop)->estimate;
+    estimate = make_estimate(estimate.bounds, estimate.bounds.largest());
+  }
+}
+
+// Moving one instruction can tip a short loop into another steady state, on the machine as in the
+// model, but not always in both.
+bool is_slower_by_scheduling_alone(const LoopChange& change) {
+  return change.verdict == Verdict::Slower &&
+         change.after->estimate.bounds.largest() / change.elements_after <=
+             change.before->estimate.bounds.largest() / change.elements_before;
 }
 
 bool is_stripped(const Program& program) {
@@ -63,6 +80,11 @@ void add_loop_warnings(Comparison& comparison) {
     if (change.matched() && change.verdict != Verdict::Unchanged)
       warnings.insert(warnings.end(), change.after->warnings.begin(), change.after->warnings.end());
   }
+  if (std::ranges::any_of(comparison.loops, is_slower_by_scheduling_alone)) {
+    warnings.emplace_back(
+        "A loop is slower through scheduling alone, the least certain part of a prediction. Check "
+        "it with `analyze --measure`, or compare with --bounds.");
+  }
   if (comparison.loops.empty())
     warnings.emplace_back("Neither build has a loop, so nothing was compared.");
   std::ranges::sort(warnings);
@@ -87,7 +109,8 @@ size_t Comparison::count_slower_than(double percent) const {
 }
 
 Comparison compare_builds(const Program& before, const Program& after,
-                          const AnalysisOptions& options, const ProgressCallback& progress) {
+                          const AnalysisOptions& options, Yardstick yardstick,
+                          const ProgressCallback& progress) {
   if (before.image.isa != after.image.isa) {
     fail("{} is {} code, but {} is {} code", before.name, isa_name(before.image.isa), after.name,
          isa_name(after.image.isa));
@@ -108,8 +131,10 @@ Comparison compare_builds(const Program& before, const Program& after,
   for (size_t i = 0; i < comparison.cores.size(); ++i) {
     LoopMatches matches = match_loops(std::move(loops_before[i]), std::move(loops_after[i]));
     comparison.remainder_loops = matches.remainder_loops;
-    for (LoopPair& pair : matches.pairs)
+    for (LoopPair& pair : matches.pairs) {
+      if (yardstick == Yardstick::LargestBound) leave_out_scheduling(pair);
       comparison.loops.push_back(judge_pair(std::move(pair), *comparison.cores[i]));
+    }
   }
   std::ranges::stable_sort(comparison.loops, {}, [](const LoopChange& change) {
     return std::pair(change.verdict, -std::abs(change.percent));

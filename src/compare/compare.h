@@ -49,9 +49,13 @@ struct Comparison {
   size_t count_slower_than(double percent) const;
 };
 
+// Which of a loop's figures is compared: the prediction, or that without what scheduling adds.
+enum class Yardstick : uint8_t { Cycles, LargestBound };
+
 // Compares the marked regions, or else the innermost loops. Throws Error.
 Comparison compare_builds(const Program& before, const Program& after,
-                          const AnalysisOptions& options, const ProgressCallback& progress = {});
+                          const AnalysisOptions& options, Yardstick yardstick,
+                          const ProgressCallback& progress = {});
 
 // What differs between the two loops of a matched pair.
 std::vector<ChangeReason> reasons_for(const LoopChange& change);

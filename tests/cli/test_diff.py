@@ -40,6 +40,17 @@ def test_a_chain_twice_as_long_passes_the_threshold(diff, threshold, status):
     assert (change["change_percent"], reasons(change)) == (100, ["dependencies"])
 
 
+def test_bounds_leave_out_what_is_lost_to_scheduling(portent, tmp_path):
+    # Both have four operations for four ALUs. Zen 4 ran them in 1.00 and 1.58 cycles.
+    files = [tmp_path / "old.s", tmp_path / "new.s"]
+    for path, stepped in zip(files, ["r12", "r14"]):
+        path.write_text(function("f", "1:\nmovq (%r14), %r8\nxorq %rbp, %r8\naddq %r8, %rax\n"
+                                      f"addq %r13, %{stepped}\ndecq %r15\njne 1b\n"))
+    gate = ["diff", *files, "--cpu", "znver4", "--fail-above", "5"]
+    assert "scheduling alone" in portent.run(*gate, status=3).stderr
+    assert "scheduling" not in portent.run(*gate, "--bounds").stderr
+
+
 def test_lost_vectorization_is_judged_per_element_against_the_main_loop(diff):
     scalar = loop(ADD.format(0), 8, line=7)
     [change] = diff(function("f", loop(VECTOR_ADD, 32, line=7), scalar), function("f", scalar),

@@ -60,6 +60,16 @@ def test_groups_are_dealt_to_any_schedulers(portent, tmp_path, schedulers):
     assert with_model(portent, path, body)["cycles"] >= 41 * 3
 
 
+@pytest.mark.parametrize("setting", [
+    '[back_end]\nschedulers = [{ ports = "alu", uops = 96 }]',
+    '[back_end]\nschedulers = [{ ports = "ALU0", uops = 24 }]',
+    '[port_groups]\nBR = "ALU0|ALU3"'])
+def test_a_file_with_another_design_keeps_zen_4_s_four_alus(portent, tmp_path, setting):
+    path = tmp_path / "core.toml"
+    path.write_text(f'version = 1\nextends = "znver4"\n{setting}\n')
+    assert with_model(portent, path, "leaq 1(%rax), %rbx\n" * 7)["cycles"] == 2
+
+
 def test_windows_line_ends_and_a_byte_order_mark_change_nothing(portent, tmp_path):
     path = tmp_path / "core.toml"
     path.write_bytes(b'\xef\xbb\xbfversion = 1\r\nextends = "SKL"\r\n'

@@ -50,7 +50,9 @@ CASES = {
     "but not a store's way": (times(8, "vmovd ecx, xmm1; vmovaps [rsi], xmm2"), 7.99),
     "to a general register and back": ("vmovq rax, xmm0; vmovq xmm0, rax", 6),
     "to the flags and back": ("vcomisd xmm0, xmm15; setz al; vmovd xmm0, eax", 8.01),
+    "vzeroupper shares its cycle": ("vzeroupper; add r8, 1", 1),
     "a division of doubles": ("vdivpd ymm1, ymm14, ymm15", 5),
+    "its halves overlap in 512 bits": ("vdivpd zmm1, zmm14, zmm15", 9),
     "a 512-bit broadcast takes both paths": (times(8, "vbroadcastss zmm1, [rsi]"), 8),
 }
 
