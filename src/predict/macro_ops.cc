@@ -15,12 +15,13 @@ bool waits_in_queue(const PlannedUop& uop) {
   return uop.ports != 0 && !uop.is_staged && !uop.returns_result;
 }
 
-// A result from the vector side takes an ALU's turn to be written, but never enters its queue.
+// A result from the vector side, or a product's upper half, takes an ALU's turn to be written, but
+// never enters its queue.
 void mark_returned_results(std::span<PlannedUop> uops, PortMask alus) {
-  bool follows_staged = false;
+  bool follows_source = false;
   for (PlannedUop& uop : uops) {
-    uop.returns_result = follows_staged && (uop.ports & alus) != 0;
-    follows_staged |= uop.is_staged;
+    uop.returns_result = follows_source && (uop.ports & alus) != 0;
+    follows_source |= uop.is_staged || ((uop.ports & alus) != 0 && std::has_single_bit(uop.ports));
   }
 }
 

@@ -42,6 +42,10 @@ CASES = {
     "with fewer it does so less": ("movzx edx, byte ptr [rdi]; sub rdi, 1; add eax, edx", 1.18),
     "chains alone keep their queues": ("add rax, r9; add r11, r13; add r12, r13", 1),
 
+    "a product's upper half takes an ALU's turn": (
+        times(12, "mulx r10, r11, rbp; " + times(3, ADDITION)), 24.2),
+    "but not the multiplier's": (times(12, "mulx r9, r10, rbp; imul r8, r13, 3"), 24),
+
     "integer products share the multiply-add pipes": (
         times(8, "vpmaddwd xmm0, xmm1, xmm2; vmulps xmm3, xmm1, xmm2"), 8),
     "shifts share the adders'": (times(8, "vpsllw xmm0, xmm1, 3; vaddps xmm3, xmm1, xmm2"), 8),
