@@ -137,7 +137,7 @@ void InstructionTimer::measure_copies(const Subject& subject, int count, Values 
 void InstructionTimer::measure_spaced_copies(const Subject& subject,
                                              InstructionMeasurement& result) {
   const Copies copies = make_copies(subject, subject.most_copies(), Values::Fast, Cut::Nothing);
-  for (const int spacing : {1, 2, 3}) {
+  for (const int spacing : {1, 2, 3, 4, 5, 7}) {
     Throughput run = {.copies = subject.most_copies(),
                       .arrangement = Arrangement::LoopedWithPadding,
                       .copies_to_a_nop = spacing};

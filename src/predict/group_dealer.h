@@ -5,60 +5,56 @@
 #include <bit>
 #include <cstdint>
 #include <span>
-#include <utility>
 #include <vector>
 
-#include "predict/macro_ops.h"
+#include "predict/group_placer.h"
 #include "predict/schedulers.h"
 
 namespace portent {
 
-// Gives the macro-ops of a dispatch group their queues, all at once, as Zen 4 does: the emptiest
-// queues that can take them, in the order of the queues' numbers.
+// Cuts the stream of macro-ops into dispatch groups, and hands out their queues one by one.
 class GroupDealer {
  public:
-  GroupDealer(std::span<const MacroOp> macro_ops, int width)
-      : macro_ops_(macro_ops), fitting_(macro_ops.size(), static_cast<uint8_t>(width)) {
-    for (const MacroOp& macro_op : macro_ops) used_ |= macro_op.queues;
-    for (auto& rooms : rooms_) rooms.fill(INT16_MAX);
+  explicit GroupDealer(std::span<const MacroOp> macro_ops)
+      : macro_ops_(macro_ops), known_(macro_ops.empty() ? 0 : 1U << kKnownBits) {
+    PortMask used = 0;
+    for (const MacroOp& macro_op : macro_ops) used |= macro_op.queues;
+    for_each_port(used, [&](int queue) { used_[used_count_++] = static_cast<uint8_t>(queue); });
+    for (Rooms& rooms : rooms_) rooms.fill(INT16_MAX);
   }
 
   bool is_used() const { return !macro_ops_.empty(); }
 
   void end_cycle(const Schedulers& schedulers) {
     std::copy_n(schedulers.rooms().begin(), kMostDealtQueues, rooms_[oldest_].begin());
-    oldest_ = (oldest_ + 1) % kLag;
-    is_dealt_ = false;
+    oldest_ = oldest_ + 1 == kLag ? 0 : oldest_ + 1;
+    group_ = nullptr;
   }
 
-  bool is_dealt() const { return is_dealt_; }
+  bool is_dealt() const { return group_ != nullptr; }
 
   // Forms this cycle's group of at most so many. If it starts the cycle, a pair may be split.
   void deal(int most, bool starts_cycle) {
-    is_dealt_ = true;
     next_ = 0;
-    rank_queues();
-    const bool learns = most >= fitting_[position_] && crowded_ == 0 && starts_cycle;
-    size_ = std::min<int>(most, fitting_[position_]);
-    for (int slot = 0, position = position_; slot < size_; ++slot) {
-      group_[slot] = macro_ops_[position];
-      position = after(position);
-      const MacroOp& macro_op = group_[slot];
-      if (macro_op.ends_group) size_ = slot + 1;
-      if (macro_op.starts_group && (slot > 0 || !starts_cycle)) size_ = slot;
-      if (is_blocked_ && macro_op.queues != 0) size_ = slot;
+    is_blocked_ = std::ranges::any_of(used(), [&](int queue) { return room_of(queue) <= 0; });
+    if (is_blocked_ && macro_ops_[position_].queues != 0) {
+      group_ = &no_group_;
+      return;
     }
-    const auto splits_pair = [&] {
-      return group_[size_ - 1].opens_pair && (size_ > 1 || !starts_cycle || is_blocked_);
-    };
-    while (size_ > 0 && (splits_pair() || !place_group())) --size_;
-    if (learns && size_ > 0) fitting_[position_] = static_cast<uint8_t>(size_);
+    most = std::min(most, kWidestGroup);
+    const uint64_t occasion =
+        (queues_key() << 7 | most << 2 | (is_blocked_ ? 2 : 0) | (starts_cycle ? 1 : 0)) << 32 |
+        position_;
+    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+    Group& group = known_[occasion * kGoldenRatio >> (64 - kKnownBits)];
+    if (group.occasion != occasion) group = form_group(occasion, most, starts_cycle);
+    group_ = &group;
   }
 
   // Whether the next macro-op is of this cycle's group. If so, queue() is then its queue.
   bool take() {
-    if (next_ == size_) return false;
-    queue_ = queues_[next_++];
+    if (next_ == group_->size) return false;
+    queue_ = group_->queues[next_++];
     position_ = after(position_);
     return true;
   }
@@ -68,141 +64,82 @@ class GroupDealer {
 
  private:
   static constexpr int kLag = 3;
-  static constexpr int kWidest = 64;
   // A queue with no more room than this takes only one operation a cycle.
   static constexpr int kCrowded = 4;
+  static constexpr int kKnownBits = 8;
 
-  struct Claim {
-    uint8_t slot = 0;
-    uint8_t queues = 0;
-  };
-  // The slots that want one kind of lane: at most one for each queue, and one for a spare lane.
-  struct Claims {
-    std::array<Claim, kMostDealtQueues + 1> of;
-    int count = 0;
-
-    std::span<Claim> all() { return std::span(of).first(count); }
-    void add(int slot, uint8_t queues) { of[count++] = {static_cast<uint8_t>(slot), queues}; }
+  using Rooms = std::array<int16_t, kMostDealtQueues>;
+  struct Group {
+    // All that it depends on, or 0.
+    uint64_t occasion = 0;
+    int size = 0;
+    Placement queues{};
   };
 
-  int after(int position) const {
-    return position + 1 == std::ssize(macro_ops_) ? 0 : position + 1;
+  std::span<const uint8_t> used() const { return std::span(used_).first(used_count_); }
+  // Dispatch sees how full the queues were some cycles ago.
+  int room_of(int queue) const { return rooms_[oldest_][queue]; }
+  uint32_t after(uint32_t position) const {
+    return position + 1 == macro_ops_.size() ? 0 : position + 1;
   }
 
-  void rank_queues() {
-    const auto& rooms = rooms_[oldest_];
-    ranked_count_ = 0;
-    crowded_ = 0;
-    is_blocked_ = false;
-    for_each_port(used_, [&](int queue) {
-      int rank = ranked_count_++;
-      for (; rank > 0 && rooms[ranked_[rank - 1]] < rooms[queue]; --rank)
-        ranked_[rank] = ranked_[rank - 1];
-      ranked_[rank] = static_cast<uint8_t>(queue);
-      crowded_ |= (rooms[queue] <= kCrowded ? 1U : 0U) << queue;
-      is_blocked_ |= rooms[queue] <= 0;
-    });
-  }
-
-  bool place_group() { return place_operations() && place_accesses(); }
-
-  // Each queue has one lane for an operation, with or without an access.
-  bool place_operations() {
-    Claims claims;
-    for (int slot = 0; slot < size_; ++slot) {
-      if (!group_[slot].has_operation) continue;
-      if (claims.count > ranked_count_) return false;
-      claims.add(slot, group_[slot].queues);
+  // A bit for each queue and each pair of them, which together decide the ranking.
+  uint64_t queues_key() const {
+    uint64_t key = 0;
+    for (int i = 0; i < used_count_; ++i) {
+      const int room = room_of(used_[i]);
+      key = 2 * key + (room <= kCrowded ? 1 : 0);
+      for (int j = 0; j < i; ++j) key = 2 * key + (room_of(used_[j]) < room ? 1 : 0);
     }
-    return place_in_emptiest(claims) || place_with_spare_lane(claims);
+    return key;
   }
 
-  // Only where the lanes are too few does one operation become a queue's second. The next of its
-  // kind then goes elsewhere.
-  bool place_with_spare_lane(const Claims& claims) {
-    for (int i = 0; i < claims.count; ++i) {
-      const int slot = claims.of[i].slot;
-      const unsigned spare = group_[slot].spare_queue & ~crowded_;
-      if (spare == 0) continue;
-      Claims others = claims;
-      std::shift_left(others.of.begin() + i, others.of.end(), 1);
-      --others.count;
-      for (Claim& later : others.all().subspan(i)) {
-        if (group_[later.slot].spare_queue != spare) continue;
-        later.queues &= ~spare;
-        break;
-      }
-      if (!place_in_emptiest(others)) continue;
-      queues_[slot] = static_cast<uint8_t>(std::countr_zero(spare));
-      return true;
+  QueueRanking rank_queues() const {
+    QueueRanking ranking;
+    for (const uint8_t queue : used()) {
+      int rank = ranking.count++;
+      for (; rank > 0 && room_of(ranking.queues[rank - 1]) < room_of(queue); --rank)
+        ranking.queues[rank] = ranking.queues[rank - 1];
+      ranking.queues[rank] = queue;
+      ranking.crowded |= (room_of(queue) <= kCrowded ? 1U : 0U) << queue;
     }
-    return false;
+    return ranking;
   }
 
-  // The accesses that find no queue of their own are dealt in a second round: two, or one load.
-  bool place_accesses() {
-    Claims first;
-    Claims second;
-    bool defers_load = false;
-    for (int slot = 0; slot < size_; ++slot) {
-      const MacroOp& macro_op = group_[slot];
-      if (macro_op.has_operation || !macro_op.has_address) continue;
-      first.add(slot, macro_op.queues);
-      if (match(first.all(), used_)) continue;
-      --first.count;
-      if (second.count == 2 || (macro_op.loads && std::exchange(defers_load, true))) return false;
-      second.add(slot, macro_op.queues);
+  [[gnu::noinline]] Group form_group(uint64_t occasion, int most, bool starts_cycle) const {
+    std::array<MacroOp, kWidestGroup> members;
+    Group group = {occasion, most};
+    int& size = group.size;
+    uint32_t position = position_;
+    for (int slot = 0; slot < size; ++slot, position = after(position)) {
+      const MacroOp& member = members[slot] = macro_ops_[position];
+      if (member.ends_group) size = slot + 1;
+      if (member.starts_group && (slot > 0 || !starts_cycle)) size = slot;
+      if (is_blocked_ && member.queues != 0) size = slot;
     }
-    return place_in_emptiest(first) && place_in_emptiest(second);
-  }
-
-  // Counting through sets of ranks meets those of the emptier queues first.
-  bool place_in_emptiest(Claims& claims) {
-    if (claims.count == 0) return true;
-    for (unsigned ranks = (1U << claims.count) - 1; ranks < 1U << ranked_count_;
-         ranks = next_of_same_size(ranks)) {
-      unsigned chosen = 0;
-      for_each_port(ranks, [&](int rank) { chosen |= 1U << ranked_[rank]; });
-      if (match(claims.all(), chosen)) return true;
+    const QueueRanking ranking = rank_queues();
+    for (; size > 0; --size) {
+      const bool splits_pair =
+          members[size - 1].opens_pair && (size > 1 || !starts_cycle || is_blocked_);
+      if (!splits_pair && place_group(std::span(members).first(size), ranking, group.queues)) break;
     }
-    return false;
-  }
-
-  // HAKMEM item 175.
-  static unsigned next_of_same_size(unsigned set) {
-    const unsigned carried = set + (set & -set);
-    return carried | (set ^ carried) >> (2 + std::countr_zero(set));
-  }
-
-  bool match(std::span<const Claim> claims, unsigned left) {
-    if (claims.empty()) return true;
-    for (unsigned open = claims[0].queues & left; open != 0; open &= open - 1) {
-      queues_[claims[0].slot] = static_cast<uint8_t>(std::countr_zero(open));
-      if (match(claims.subspan(1), left & ~(open & -open))) return true;
-    }
-    return false;
+    return group;
   }
 
   std::span<const MacroOp> macro_ops_;
-  // The most that a group from each position on is known to hold.
-  std::vector<uint8_t> fitting_;
-  unsigned used_ = 0;
-  int position_ = 0;
-  int queue_ = 0;
-
-  // Dispatch sees how full the queues were some cycles ago.
-  std::array<std::array<int16_t, kMostDealtQueues>, kLag> rooms_{};
+  std::array<uint8_t, kMostDealtQueues> used_{};
+  int used_count_ = 0;
+  std::array<Rooms, kLag> rooms_{};
   int oldest_ = 0;
-  std::array<uint8_t, kMostDealtQueues> ranked_{};
-  int ranked_count_ = 0;
-  unsigned crowded_ = 0;
-  bool is_blocked_ = false;
 
-  bool is_dealt_ = false;
-  std::array<MacroOp, kWidest> group_{};
-  std::array<uint8_t, kWidest> queues_{};
-  int size_ = 0;
+  // A loop meets the same few occasions again and again.
+  std::vector<Group> known_;
+  const Group no_group_;
+  const Group* group_ = nullptr;
+  bool is_blocked_ = false;
+  uint32_t position_ = 0;
   int next_ = 0;
+  int queue_ = 0;
 };
 
 }  // namespace portent

@@ -47,7 +47,7 @@ class Simulator {
         ports_(plan, static_cast<int>(body.core.ports().size())),
         schedulers_(back_end_, back_end_.scheduler_release_cycles),
         staging_queue_(body.pipeline, plan),
-        dealer_(plan.macro_ops, body.pipeline.rename.dispatch_width),
+        dealer_(plan.macro_ops),
         counters_(back_end_.port_choice),
         read_ports_(back_end_.general_read_ports),
         width_(body.pipeline.rename.dispatch_width),

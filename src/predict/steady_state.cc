@@ -39,9 +39,13 @@ SteadyState find_steady_state(const Body& body, const SimulationPlan& plan, doub
   // The buffers take about a window of instructions to fill.
   const int window = static_cast<int>(plan.widest_window) / body.size();
   const int round = std::max(window, body.size() > 4096 ? 1 : 3);
-  // Queues that are dealt whole groups drift for longer before they settle.
-  const bool drifts = !plan.macro_ops.empty();
-  const int most_rounds = drifts ? 8 : 4;
+  // Queues that are dealt whole groups take longer to settle, and if dispatch is busy they can
+  // drift away from a good start.
+  constexpr double kBusyShare = 0.7;
+  const int most_rounds = plan.macro_ops.empty() ? 4 : 6;
+  const bool drifts =
+      !plan.macro_ops.empty() &&
+      body.slots >= kBusyShare * largest_bound * body.pipeline.rename.dispatch_width;
   // Below this, a difference is the rounding of a short run to whole cycles.
   constexpr double kResolution = 0.005;
 
@@ -69,7 +73,7 @@ SteadyState find_steady_state(const Body& body, const SimulationPlan& plan, doub
     if (rate > 0 && std::abs(rate - largest_bound) <= largest_bound * kResolution)
       return result(rate);
   }
-  for (int rounds = drifts ? 3 : 2;; ++rounds) {
+  for (int rounds = 2;; ++rounds) {
     run_until(rounds * round);
     const auto settled = std::span(times).subspan(round);
     if (const double rate = periodic_rate(settled.last(round + 1)); rate > 0) return result(rate);
