@@ -165,8 +165,8 @@ void InstructionTimer::measure_throughputs(const Subject& subject, Values values
       chained > kShareThatHinders * result.throughput(values)->cycles) {
     measure_copies(subject, most, values, Cut::Destinations, result);
   }
-  const bool stands_alone = !subject.is_divider() && !has_shared_chain(subject) &&
-                            !result.throughput(values)->helped;
+  const bool stands_alone =
+      !subject.is_divider() && !has_shared_chain(subject) && !result.throughput(values)->helped;
   if (stands_alone && subject.form().register_bits >= 128) measure_spaced_copies(subject, result);
 }
 

@@ -45,7 +45,11 @@ std::string throughput_table(const InstructionMeasurement& measurement, const Te
   for (size_t first = 0; first + 2 < runs.size(); first += 3) {
     if (runs[first].copies_to_a_nop > 0) {
       for (const Throughput& run : std::span(runs).subspan(first, 3)) {
-        table.add_row({std::to_string(run.copies), "", "", "", format_cycles(run.cycles),
+        table.add_row({std::to_string(run.copies),
+                       "",
+                       "",
+                       "",
+                       format_cycles(run.cycles),
                        {fmt::format("{} to a NOP", run.copies_to_a_nop), Tone::Faint}});
       }
       continue;

@@ -40,7 +40,8 @@ def resume_calibration(portent, tmp_path, only, base="llvm:znver4", more=NO_JCC_
                                      "add r12, r13 among NOPs\t2.000\n"
                                      "xor r11, r13 beside jz\t1.340\n"
                                      "xor r11, r13 apart from jz\t1.460\n")
-    more = {"loads and stores": 1.5, "loads and indexed stores": 1.5, FULL_ALUS: 1} | more
+    more = {"loads and stores": 1.5, "loads and indexed stores": 1.5, FULL_ALUS: 1,
+            "fuses NOPs": 0} | more
     journal += "".join(f"{key}\t{fields}\n" for key, fields in more.items())
     pathlib.Path(f"{model}.progress").write_text(
         journal.replace("llvm:znver4", base, 1).replace("HOST", host))

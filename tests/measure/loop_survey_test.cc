@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.h"
+#include "measure/calibration/pipeline_survey.h"
 #include "model/catalog.h"
 #include "model/pipeline.h"
 
@@ -34,6 +35,16 @@ TEST(LoopSurvey, StoresMayPairInALineThatIsRead) {
         .store_to_one_line = 0.5, .store_to_two_lines = 1, .store_being_read = being_read};
     EXPECT_EQ(pipeline_after(findings).memory.pairs_stores_being_read, being_read == 0.5);
   }
+}
+
+TEST(LoopSurvey, AnIndexThatSlowsAComparisonTakesASlot) {
+  // Seven slots in place of six, as on Zen 4.
+  ModelDraft draft(find_core("llvm:znver4"), "llvm:znver4");
+  apply_loop_findings({.comparison = {.plain = 1, .indexed = 7.0 / 6}}, draft);
+  const Core& core = load_core(draft.text(), "test.toml");
+  EXPECT_EQ(core.timing(first_instruction_of("cmp rax, [rsi + rbx]")).slots, 2);
+  EXPECT_EQ(core.timing(first_instruction_of("mov [rsi + rbx], rax")).slots, 2);
+  EXPECT_EQ(core.timing(first_instruction_of("cmp rax, [rsi]")).slots, 1);
 }
 
 TEST(LoopSurvey, ChainsThatCollideShowPortsChosenAtRename) {

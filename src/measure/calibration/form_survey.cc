@@ -15,8 +15,8 @@
 namespace portent {
 namespace {
 
-// Short instructions can be too dense for the uop cache, and on Zen 4 a regular run can miss a pipe,
-// so there are other ways to run them. The first four stand for the copies to a NOP.
+// Short instructions can be too dense for the uop cache, and on Zen 4 a regular run can miss a
+// pipe, so there are other ways to run them. The first four stand for the copies to a NOP.
 enum class Spacing : uint8_t { Dense, NopForEach, NopForTwo, NopForThree, InShortLoop };
 
 // For each copy.
@@ -87,7 +87,8 @@ void FormSurvey::find_yardsticks() {
 double FormSurvey::quickest_run(const Copies& copies, double modelled) {
   using enum Spacing;
   double quickest = std::numeric_limits<double>::infinity();
-  for (const Spacing spacing : {Dense, NopForThree, InShortLoop, NopForTwo, NopForEach, Dense, Dense}) {
+  for (const Spacing spacing :
+       {Dense, NopForThree, InShortLoop, NopForTwo, NopForEach, Dense, Dense}) {
     const Figure figure = time_copies(laboratory_, copies, spacing);
     if (std::isfinite(quickest) && !is_steady(figure.value, figure.spread)) continue;
     quickest = std::min(quickest, figure.value);
