@@ -26,16 +26,21 @@ std::optional<Isa> isa_of_llvm_cpu(std::string_view cpu, std::optional<Isa> know
 
 // A file that gives Zen 4 other schedulers or more ALUs cannot keep its way of dealing to them.
 bool has_queue_for_each_alu(const Pipeline& pipeline) {
-  const std::vector<PortLimit>& schedulers = pipeline.back_end.schedulers;
-  PortMask unserved = pipeline.rename.integer_ports;
-  for (int i = 0; i < std::min<int>(kMostDealtQueues, std::ssize(schedulers)); ++i) {
-    if (std::popcount(schedulers[i].ports & pipeline.rename.integer_ports) > 1) return false;
-    unserved &= ~schedulers[i].ports;
+  const BackEndParameters& back_end = pipeline.back_end;
+  const PortMask alus = pipeline.rename.integer_ports;
+  const PortMask undealt =
+      back_end.late_bound_ports | (back_end.staging_queue > 0 ? back_end.staged_ports : 0);
+  PortMask unserved = alus;
+  for (int i = 0; i < std::min<int>(kMostDealtQueues, std::ssize(back_end.schedulers)); ++i) {
+    const PortMask ports = back_end.schedulers[i].ports & ~undealt;
+    const PortMask addresses = ports & pipeline.memory.load_ports;
+    if (std::popcount(ports & alus) > 1 || std::popcount(addresses) > 1 ||
+        std::popcount(ports & ~alus & ~addresses) > 1) {
+      return false;
+    }
+    unserved &= ~ports;
   }
-  return unserved == 0 && std::ranges::all_of(schedulers, [&](const PortLimit& scheduler) {
-           return std::popcount(scheduler.ports & pipeline.memory.load_ports &
-                                ~pipeline.back_end.late_bound_ports) <= 1;
-         });
+  return unserved == 0;
 }
 
 // Merges a file with those it extends. Ports are settled first, because a rule of a base file

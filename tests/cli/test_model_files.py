@@ -70,6 +70,12 @@ def test_a_file_with_another_design_keeps_zen_4_s_four_alus(portent, tmp_path, s
     assert with_model(portent, path, "leaq 1(%rax), %rbx\n" * 7)["cycles"] == 2
 
 
+def test_a_file_with_no_staging_queue_keeps_zen_4_s_four_pipes(portent, tmp_path):
+    path = tmp_path / "core.toml"
+    path.write_text('version = 1\nextends = "znver4"\n[back_end]\nstaging_queue = 0\n')
+    assert with_model(portent, path, "vpaddd %ymm0, %ymm1, %ymm2\n" * 8)["cycles"] == 2
+
+
 def test_windows_line_ends_and_a_byte_order_mark_change_nothing(portent, tmp_path):
     path = tmp_path / "core.toml"
     path.write_bytes(b'\xef\xbb\xbfversion = 1\r\nextends = "SKL"\r\n'
