@@ -80,10 +80,16 @@ void add_loop_warnings(Comparison& comparison) {
     if (change.matched() && change.verdict != Verdict::Unchanged)
       warnings.insert(warnings.end(), change.after->warnings.begin(), change.after->warnings.end());
   }
-  if (std::ranges::any_of(comparison.loops, is_slower_by_scheduling_alone)) {
-    warnings.emplace_back(
-        "A loop is slower through scheduling alone, the least certain part of a prediction. Check "
-        "it with `analyze --measure`, or compare with --bounds.");
+  const auto first = std::ranges::find_if(comparison.loops, is_slower_by_scheduling_alone);
+  if (first != comparison.loops.end()) {
+    const auto others =
+        std::count_if(first + 1, comparison.loops.end(), is_slower_by_scheduling_alone);
+    comparison.scheduling_note = fmt::format(
+        "{} on {} {} slower through scheduling alone, the least certain part of a prediction. "
+        "Check with `analyze --measure`, or compare with --bounds.",
+        first->after->id, first->core->name(),
+        others == 0 ? "is" : fmt::format("and {} more are", others));
+    warnings.push_back(comparison.scheduling_note);
   }
   if (comparison.loops.empty())
     warnings.emplace_back("Neither build has a loop, so nothing was compared.");
@@ -116,6 +122,7 @@ Comparison compare_builds(const Program& before, const Program& after,
          isa_name(after.image.isa));
   }
   Comparison comparison{before.name, after.name, choose_cores(options, before.image.isa)};
+  comparison.yardstick = yardstick;
   if (options.cpus.empty() && options.model.empty()) {
     comparison.default_core_note =
         "No --cpu was given; name one to get the same verdict on every machine.";

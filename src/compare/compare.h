@@ -33,11 +33,17 @@ struct LoopChange : LoopPair {
   const LoopTraits& latest() const { return after ? *after : *before; }
 };
 
+// Which of a loop's figures is compared: the prediction, or that without what scheduling adds.
+enum class Yardstick : uint8_t { Cycles, LargestBound };
+
 struct Comparison {
   std::string name_before;
   std::string name_after;
   std::vector<const Core*> cores;
   std::string default_core_note;
+  Yardstick yardstick = Yardstick::Cycles;
+  // Says which loops are slower through scheduling alone, if any are. It is also a warning.
+  std::string scheduling_note;
   // By verdict, then with the largest change first.
   std::vector<LoopChange> loops;
   size_t remainder_loops = 0;
@@ -48,9 +54,6 @@ struct Comparison {
   size_t count(Verdict verdict) const;
   size_t count_slower_than(double percent) const;
 };
-
-// Which of a loop's figures is compared: the prediction, or that without what scheduling adds.
-enum class Yardstick : uint8_t { Cycles, LargestBound };
 
 // Compares the marked regions, or else the innermost loops. Throws Error.
 Comparison compare_builds(const Program& before, const Program& after,

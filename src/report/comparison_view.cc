@@ -113,6 +113,9 @@ std::string comparison_text(const Comparison& comparison, std::optional<double> 
   if (!comparison.default_core_note.empty()) text += wrap(comparison.default_core_note);
   text += style.paint(Tone::Faint, kStandingAssumption) + "\n\n";
   text += changes_table(comparison, list_all, style) + comparison_totals(comparison);
+  if (comparison.yardstick == Yardstick::LargestBound)
+    text += wrap("Each figure is the loop's largest bound, without what scheduling adds.");
+  if (!comparison.scheduling_note.empty()) text += wrap(comparison.scheduling_note);
   if (!threshold) return text;
   const size_t over = comparison.count_slower_than(*threshold);
   if (over == 0)
@@ -130,6 +133,7 @@ Json comparison_json(const Comparison& comparison, std::optional<double> thresho
   return Json::document({{"old", comparison.name_before},
                          {"new", comparison.name_after},
                          {"fail_above", threshold},
+                         {"bounds_only", comparison.yardstick == Yardstick::LargestBound},
                          {"failed", threshold && comparison.count_slower_than(*threshold) > 0},
                          {"loops", Json::array_of(comparison.loops, loop_change_json)},
                          {"remainder_loops", comparison.remainder_loops},

@@ -48,7 +48,9 @@ def test_bounds_leave_out_what_is_lost_to_scheduling(portent, tmp_path):
                                       f"addq %r13, %{stepped}\ndecq %r15\njne 1b\n"))
     gate = ["diff", *files, "--cpu", "znver4", "--fail-above", "5"]
     assert "scheduling alone" in portent.run(*gate, status=3).stderr
+    assert "scheduling alone" in " ".join(portent.run(*gate, status=3).stdout.split())
     assert "scheduling" not in portent.run(*gate, "--bounds").stderr
+    assert portent.json(*gate, "--bounds")["bounds_only"] is True
 
 
 def test_lost_vectorization_is_judged_per_element_against_the_main_loop(diff):
