@@ -235,16 +235,25 @@ std::vector<Uop> explain_pressures(std::vector<Pressure> pressures, double throu
   });
   std::vector<Uop> uops;
   for (const Pressure& pressure : pressures) {
-    const auto within = [&](const Uop& uop) { return (uop.ports & ~pressure.uop.ports) == 0; };
+    const auto is_unexplained = [&] {
+      double left = pressure.uops;
+      for (const Uop& uop : uops) left -= (uop.ports & ~pressure.uop.ports) == 0 ? uop.cycles : 0;
+      return left >= kLeakedShare;
+    };
     // Results also compete for write ports, which looks like more uops. But a slot holds only one
     // of each kind, and the ports cannot take longer than the instruction does.
-    while (pressure.uops - static_cast<double>(std::ranges::count_if(uops, within)) >=
-               kLeakedShare &&
+    while (is_unexplained() &&
            std::ranges::count(uops, pressure.uop.kind, &Uop::kind) < std::lround(slots)) {
       uops.push_back(pressure.uop);
       if (port_bound(uops) <= 1.1 * throughput) continue;
       uops.pop_back();
       break;
+    }
+    // Zen 4 takes a 512-bit uop through its pipe twice.
+    if (uops.size() == 1 && uops[0].kind == UopKind::Compute &&
+        uops[0].ports == pressure.uop.ports && is_unexplained() &&
+        std::abs(2 * port_bound(uops) / throughput - 1) < 0.1) {
+      uops[0].cycles = 2;
     }
   }
   return uops;

@@ -54,6 +54,8 @@ CASES = {
     "but not a store's way": (times(8, "vmovd ecx, xmm1; vmovaps [rsi], xmm2"), 7.99),
     "to a general register and back": ("vmovq rax, xmm0; vmovq xmm0, rax", 6),
     "to the flags and back": ("vcomisd xmm0, xmm15; setz al; vmovd xmm0, eax", 8.01),
+    "a 256-bit mask": ("vpcmpgtd k1, ymm2, ymm1; vpmovm2d ymm1, k1", 5),
+    "a 512-bit mask": ("vpcmpgtd k1, zmm2, zmm1; vpblendmd zmm1{k1}, zmm3, zmm2", 6.11),
     "vzeroupper shares its cycle": ("vzeroupper; add r8, 1", 1),
     "a division of doubles": ("vdivpd ymm1, ymm14, ymm15", 5),
     "its halves overlap in 512 bits": ("vdivpd zmm1, zmm14, zmm15", 9),

@@ -191,6 +191,13 @@ std::vector<PortMask> inferred_masks(std::vector<Pressure> pressures, double thr
   return masks;
 }
 
+TEST(PortInference, OneSlotThatLoadsTwoPipesTwiceOverTakesTwoPasses) {
+  // vaddps zmm on Zen 4: one a cycle, on either of two adders.
+  const std::vector<Uop> uops = explain_pressures({{{0b1100, 1, UopKind::Compute}, 2}}, 1, 1);
+  ASSERT_EQ(uops.size(), 1);
+  EXPECT_EQ(uops[0].cycles, 2);
+}
+
 TEST(PortInference, AUopIsChargedToTheNarrowestPortsThatHoldIt) {
   // One uop for port 0 and one for any of four: the wide blocker feels both.
   EXPECT_THAT(inferred_masks({{{0b1111}, 2.05}, {{0b0001}, 0.98}, {{0b0110}, 0.2}}, 1, 2),
