@@ -16,6 +16,7 @@ struct FrontEndParameters {
   int decoders = 0;
   bool only_first_decoder_is_complex = false;
   bool last_decoder_fuses = true;
+  bool branch_ends_decoding = false;
   int microcode_width = 4;
   int microcode_entry_cycles = 0;
   bool microcode_follows_queue = false;
@@ -23,13 +24,16 @@ struct FrontEndParameters {
   int uop_cache_uops = 0;
   int uop_cache_width = 0;
   int uop_cache_window_bytes = 64;
+  int uop_cache_lookup_bytes = 0;
   int uop_cache_line_uops = 0;
   int uop_cache_line_large_constants = 0;
   int uop_cache_line_branches = 0;
   int uop_cache_window_lines = 0;
   int uop_cache_windows_per_cycle = 1;
   int uop_cache_shared_tail = 0;
+  bool uop_cache_banks_by_window = false;
   int dense_window_cycles = 0;
+  int shared_window_branch_cycles = 0;
   bool jcc_erratum = false;
   bool caches_whole_lines = false;
   bool fetches_to_end_of_branch = false;

@@ -23,6 +23,8 @@ class Predecoder {
     const uint64_t start = step.address + offset;
     const uint64_t opcode_window = (start + opcode_offset(instruction)) / front_end_.fetch_bytes;
     const uint64_t last_window = (start + instruction.length - 1) / front_end_.fetch_bytes;
+    // A branch's target is fetched from its first byte, even if that window holds only prefixes.
+    cycles_ += slots_ == 0 && start / front_end_.fetch_bytes != opcode_window;
     // An instruction whose opcode is in one window and whose end is in the next takes a slot in
     // both.
     enter(opcode_window);
@@ -71,7 +73,8 @@ class DecoderGroups {
   void add(const BodyStep& step) {
     const Timing& timing = *step.timing;
     if (!step.fused_to_previous) take_decoder(step, timing);
-    if (step.taken || timing.microcoded) free_ = 0;
+    const bool branches = front_end_.branch_ends_decoding && step.instruction->flow != Flow::Next;
+    if (step.taken || branches || timing.microcoded) free_ = 0;
   }
 
  private:

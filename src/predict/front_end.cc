@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "predict/decoders.h"
 #include "predict/uop_cache.h"
@@ -53,27 +54,50 @@ FrontEndBound bound_loop_buffer(const Body& body) {
   return {groups / copies, "loop buffer", "the loop buffer"};
 }
 
-FrontEndBound bound_loop(const Body& body) {
-  const FrontEndParameters& front_end = body.pipeline.front_end;
-  const Steps steps = body.steps;
-  if (count_decoded_uops(steps) > front_end.uop_cache_uops)
-    return bound_decoders(steps, 0, front_end);
-  FrontEndBound total{.source = "uop cache"};
-  double slowest = 0;
+std::vector<SplitRun> split_at_taken_branches(Steps steps, const FrontEndParameters& front_end) {
+  std::vector<SplitRun> runs;
   size_t first = 0;
   for (size_t end = 1; end <= steps.size(); ++end) {
     if (end < steps.size() && !steps[end - 1].taken) continue;
-    const FrontEndBound run = bound_run(steps.subspan(first, end - first), front_end);
-    total.cycles += run.cycles;
-    if (run.source == "decoders") total.source = run.source;
-    if (run.cycles > slowest && run.source == total.source) total.limit = run.limit;
-    slowest = std::max(slowest, run.source == total.source ? run.cycles : 0);
+    runs.push_back(split_run(steps.subspan(first, end - first), front_end));
     first = end;
   }
-  total.cycles = std::max({total.cycles, cycles_to_read_lines(steps, front_end),
-                           cycles_to_read_padded_steps(steps, front_end)});
-  if (total.limit.empty()) total.limit = "decoding";
-  return total.source == "uop cache" && fits_loop_buffer(body) ? bound_loop_buffer(body) : total;
+  return runs;
+}
+
+// The uop cache and the decoders take turns to deliver, while the predecoder works ahead. A turn of
+// the uop cache costs both of them a cycle. The last of the runs has decoded code.
+FrontEndBound bound_turns(std::span<const SplitRun> runs, const FrontEndParameters& front_end) {
+  double delivering = 0;
+  double predecoding = 0;
+  std::vector<CodeRun> cached;
+  for (const SplitRun& run : runs) {
+    if (!run.cached.empty()) cached.push_back(run.cached);
+    if (run.decoded.empty()) continue;
+    const int switching = cached.empty() ? 0 : 1;
+    delivering += cycles_between_decoding(cached, front_end) + switching +
+                  decode_cycles(run.decoded, 0, front_end);
+    predecoding += switching + predecode_cycles(run.decoded, 0, front_end);
+    cached.clear();
+  }
+  return {std::max(delivering, predecoding), "decoders", runs.back().reason};
+}
+
+FrontEndBound bound_loop(const Body& body) {
+  const FrontEndParameters& front_end = body.pipeline.front_end;
+  if (count_decoded_uops(body.steps) > front_end.uop_cache_uops)
+    return bound_decoders(body.steps, 0, front_end);
+  std::vector<SplitRun> runs = split_at_taken_branches(body.steps, front_end);
+  const auto decoded =
+      std::ranges::find_if(runs, [](const SplitRun& run) { return !run.decoded.empty(); });
+  if (decoded != runs.end()) {
+    std::ranges::rotate(runs, decoded + 1);
+    return bound_turns(runs, front_end);
+  }
+  if (fits_loop_buffer(body)) return bound_loop_buffer(body);
+  std::vector<CodeRun> cached(runs.size());
+  std::ranges::transform(runs, cached.begin(), &SplitRun::cached);
+  return bound_cached_loop(body.steps, cached, front_end);
 }
 
 }  // namespace

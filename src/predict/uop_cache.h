@@ -3,19 +3,17 @@
 #include <span>
 
 #include "predict/front_end.h"
+#include "predict/uop_cache_lines.h"
 
+// How fast the uop cache delivers. Each run ends in a taken branch, or where the decoders take
+// over.
 namespace portent {
 
-// Steps that follow one another in memory.
-using CodeRun = std::span<const BodyStep>;
+// For a loop that it holds whole.
+FrontEndBound bound_cached_loop(CodeRun loop, std::span<const CodeRun> runs,
+                                const FrontEndParameters& front_end);
 
-// The cycles in which a core with a uop cache delivers a run that ends in a taken branch, or the
-// loop.
-FrontEndBound bound_run(CodeRun run, const FrontEndParameters& front_end);
-
-// For a cache that reads its lines without regard to where the runs end; 0 for any other.
-double cycles_to_read_lines(CodeRun loop, const FrontEndParameters& front_end);
-// The same, if some instructions start a read of their own; otherwise 0.
-double cycles_to_read_padded_steps(CodeRun loop, const FrontEndParameters& front_end);
+// For the runs between two stretches of decoded code.
+double cycles_between_decoding(std::span<const CodeRun> runs, const FrontEndParameters& front_end);
 
 }  // namespace portent
