@@ -48,17 +48,21 @@ constexpr X86ExtensionFamily kLegacyExtensions[] = {
     {"uintr", "clui stui testui senduipi uiret"},
     {"mwaitx", "monitorx mwaitx"},
     {"raoint", "aadd aand aor axor"},
+    {"ptwrite", "ptwrite"},
+    {"enqcmd", "enqcmd*"},
+    {"tsxldtrk", "x???ldtrk"},
 };
 
 constexpr X86ExtensionFamily kVexExtensions[] = {
     {"bmi", "andn bextr blsi blsmsk blsr"},
     {"bmi2", "bzhi mulx pdep pext rorx sarx shlx shrx"},
     {"tbm", "blc* blsfill blsic t1mskc tzmsk"},
-    {"cmpccxadd", "cmp*xadd"},
+    {"cmpccxadd", "cmp*"},
     {"amx-int8", "tdpb??d"},
     {"amx-bf16", "tdpbf16ps"},
     {"amx-fp16", "tdpfp16ps"},
     {"amx-complex", "tcmm*"},
+    {"amx-tf32", "tmmultf32ps"},
     {"amx-tile", "tile* ??tilecfg"},
     {"avx512f", "kunpckbw"},
     {"avx512dq", "k*b kaddw ktestw"},
@@ -82,6 +86,14 @@ constexpr X86ExtensionFamily kVexExtensions[] = {
 };
 
 constexpr X86ExtensionFamily kEvexExtensions[] = {
+    // Xeon Phi's.
+    {"avx512er", "vexp2p? vrcp28?? vrsqrt28??"},
+    {"avx512pf", "vgatherpf* vscatterpf*"},
+    {"avx5124fmaps", "v4f*"},
+    {"avx5124vnniw", "vp4dp*"},
+
+    {"movrs", "vmovrs?"},
+    {"sm4", "vsm4*"},
     {"avx512bf16", "vcvtne*bf16 vdpbf16ps"},
     {"avx10.2",
      "v*bf16* v*f8* vminmax* v*comx* vcvt*ibs vcvt*iubs vcvtt*dqs vcvtt*qqs vcvtt*sis "
@@ -138,6 +150,7 @@ std::string_view x86_evex_extension(const Form& form) {
   if (form.mnemonic.starts_with('t') && !form.mnemonic.starts_with("tz")) return "amx-avx512";
   // APX gives the integer instructions an EVEX form.
   if (!form.mnemonic.starts_with('v')) return "egpr";
+  if (fits_any(form.opcode_name, "VMOVZP?ILo2P?IZ*")) return "avx10.2";
   const std::string_view named = x86_family_extension(form, kEvexExtensions);
   return named.empty() ? "avx512f" : named;
 }
@@ -150,12 +163,14 @@ std::string_view x86_encoding_extension(const Form& form) {
 
 }  // namespace
 
-std::vector<std::string_view> x86_extensions(const Form& form) {
+std::vector<std::string_view> x86_extensions(const Form& form, bool uses_apx) {
   // LLVM names the packed EVEX forms after their length, and the scalar ones not.
   const bool short_evex =
       form.encoding == Encoding::Evex && fits_any(form.opcode_name, "*Z128* *Z256*");
-  std::vector<std::string_view> extensions = {
-      x86_crypto_extension(form), x86_encoding_extension(form), short_evex ? "avx512vl" : ""};
+  const std::string_view by_encoding = x86_encoding_extension(form);
+  std::vector<std::string_view> extensions = {uses_apx && by_encoding != "egpr" ? "egpr" : "",
+                                              x86_crypto_extension(form), by_encoding,
+                                              short_evex ? "avx512vl" : ""};
   std::erase(extensions, "");
   return extensions;
 }

@@ -87,12 +87,26 @@ void name_x86_form(Target& target, const llvm::MCInst& inst, X86Opcode& opcode) 
   if (folded && form.mnemonic.find("cmp") != std::string::npos) form.operands.emplace_back("imm");
 }
 
-Encoding x86_encoding(const Form& form, std::span<const uint8_t> bytes) {
+// The first byte that is not a legacy or REX prefix.
+uint8_t x86_lead_byte(std::span<const uint8_t> bytes) {
   constexpr std::string_view kPrefixes = "\xf0\xf2\xf3\x2e\x36\x3e\x26\x64\x65\x66\x67";
   const auto lead = std::ranges::find_if(bytes, [&](uint8_t byte) {
     return (byte & 0xf0) != 0x40 && kPrefixes.find(static_cast<char>(byte)) == kPrefixes.npos;
   });
-  const uint8_t byte = lead == bytes.end() ? 0 : *lead;
+  return lead == bytes.end() ? 0 : *lead;
+}
+
+// APX gives the old opcodes sixteen more registers, by the REX2 prefix or by spare bits of EVEX.
+bool uses_apx(const Target& target, const llvm::MCInst& inst, std::span<const uint8_t> bytes) {
+  const uint8_t lead = x86_lead_byte(bytes);
+  return lead == 0xd5 ||
+         (lead == 0x62 && llvm::any_of(inst, [&](const llvm::MCOperand& operand) {
+            return operand.isReg() && is_apx_register(x86_registers(target)[operand.getReg()].reg);
+          }));
+}
+
+Encoding x86_encoding(const Form& form, std::span<const uint8_t> bytes) {
+  const uint8_t byte = x86_lead_byte(bytes);
   if (byte == 0x62) return Encoding::Evex;
   if (byte == 0xc4 || byte == 0xc5 || (byte == 0x8f && form.mnemonic != "pop")) {
     return Encoding::Vex;
@@ -194,7 +208,7 @@ X86Opcode describe_x86_opcode(Target& target, const llvm::MCInst& inst,
   name_x86_form(target, inst, opcode);
   form.encoding = x86_encoding(form, bytes);
   classify_x86_form(form, 8 * opcode.memory_bytes);
-  form.extensions = x86_extensions(form);
+  form.extensions = x86_extensions(form, uses_apx(target, inst, bytes));
   form.exchanges = in_x86_family(form, "xchg$ fxch") && form.data_bits >= 32;
   opcode.family = x86_family(form);
   if (opcode.family == X86Family::String) form.operation = Operation::Other;
@@ -228,9 +242,10 @@ const X86Opcode& x86_opcode(Target& target, const llvm::MCInst& inst,
     X86Opcode plain;
     Conditions by_condition;
   };
-  static OpcodeCache<Entry> cache(target.instructions().getNumOpcodes());
+  static OpcodeCache<Entry> cache(2 * size_t{target.instructions().getNumOpcodes()});
 
-  const Entry& entry = cache.get(inst.getOpcode(), [&] {
+  const size_t key = 2 * size_t{inst.getOpcode()} + uses_apx(target, inst, bytes);
+  const Entry& entry = cache.get(key, [&] {
     if (has_x86_condition(target.instructions().getName(inst.getOpcode()))) {
       return Entry{.by_condition = std::make_unique<OpcodeCache<X86Opcode>>(16)};
     }

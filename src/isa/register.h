@@ -58,6 +58,11 @@ class Register {
 constexpr Register stack_pointer(Isa isa) { return Register::general(isa == Isa::X86 ? 4 : 31); }
 constexpr Register frame_pointer(Isa isa) { return Register::general(isa == Isa::X86 ? 5 : 29); }
 
+// x86's r16 to r31.
+constexpr bool is_apx_register(Register reg) {
+  return reg.file() == RegisterFile::General && reg.number() >= 16;
+}
+
 // The name of the low `bits` of a register, in lower case and without a prefix: "eax", "ymm3".
 std::string register_name(Isa isa, Register reg, int bits = 64);
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "backend/decoder.h"
+#include "base/error.h"
 #include "measure/memory_map.h"
 
 namespace portent {
@@ -102,6 +103,13 @@ CodeHabits find_habits(const Bytes& bytes) {
       .carries_flags = read_first[Register::flags(1).id()] || read_first[Register::flags(2).id()],
       .moved_bytes = std::abs(stack_bytes) + stepped_bytes,
       .pointers = find_moving_pointers(code)};
+}
+
+void require_known_registers(const Instruction& instruction) {
+  if (std::ranges::any_of(instruction.reads, is_apx_register, &Read::reg) ||
+      std::ranges::any_of(instruction.writes, is_apx_register, &Write::reg)) {
+    fail("portent does not set up APX's registers, r16 to r31");
+  }
 }
 
 Register unused_register(std::span<const Instruction> code) {

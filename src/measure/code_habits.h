@@ -42,6 +42,9 @@ struct CodeHabits {
 
 CodeHabits find_habits(const Bytes& bytes);
 
+// Throws Error if it has a register that the harness does not set up.
+void require_known_registers(const Instruction& instruction);
+
 // A general register that `code` neither reads nor writes, if there is one.
 Register unused_register(std::span<const Instruction> code);
 

@@ -7,6 +7,7 @@
 #include "backend/host_features.h"
 #include "base/error.h"
 #include "isa/control.h"
+#include "measure/code_habits.h"
 #include "measure/loop_globals.h"
 #include "measure/memory_map.h"
 
@@ -50,6 +51,7 @@ void require_runnable(const Instruction& instruction) {
   for (const std::string_view extension : instruction.form->extensions) {
     if (!host_has_feature(extension)) fail("this processor lacks {}, for `{}`", extension, text());
   }
+  require_known_registers(instruction);
 }
 
 void find_branches(LoopBody& body, bool wraps_around) {

@@ -6,6 +6,7 @@
 #include "backend/host_features.h"
 #include "backend/name_pattern.h"
 #include "base/error.h"
+#include "measure/code_habits.h"
 #include "measure/machine_code.h"
 #include "measure/memory_map.h"
 
@@ -42,6 +43,7 @@ void require_runnable_alone(const Instruction& instruction) {
   for (const std::string_view extension : form.extensions) {
     if (!host_has_feature(extension)) fail("this processor lacks {}", extension);
   }
+  require_known_registers(instruction);
 }
 
 bool is_x87_register(Register reg) {

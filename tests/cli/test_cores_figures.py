@@ -148,6 +148,9 @@ def test_some_single_uops_need_the_first_decoder(portent, text, cycles):
     ("znver3", "vaddps %xmm17,%xmm2,%xmm0", "avx512"),
     ("skylake-avx512", "vpermb %zmm1,%zmm2,%zmm0", "avx512vbmi"),
     ("icelake-server", "vaddph %zmm1,%zmm2,%zmm0", "avx512fp16"),
+    ("znver5", "addq %r16,%rax", "egpr"),
+    ("znver5", "vaddps (%r17),%zmm2,%zmm0", "egpr"),
+    ("skylake-avx512", "vexp2ps %zmm1,%zmm0", "avx512er"),
     ("neoverse-n1", "fadd z0.s,z1.s,z2.s", "sve"),
     ("neoverse-v1", "smullb z0.s,z1.h,z2.h", "sve2"),
 ])

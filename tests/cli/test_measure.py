@@ -465,6 +465,13 @@ def test_an_encoding_that_means_something_else_on_the_host_is_not_timed(portent)
     assert "lacks uintr" in done.stderr
 
 
+def test_apx_registers_are_refused(portent):
+    # add r16, r17, with a REX2 prefix.
+    output = portent.run("batch", "-", "--measure", stdin="hex\nd55801c8ffc975f8\n").stdout
+    [row] = csv.DictReader(output.splitlines())
+    assert row["measured"] == "" and re.search("egpr|APX", row["error"])
+
+
 def test_a_run_too_short_to_time_says_so(portent):
     notes = portent.json("measure", "--asm", "imul rax, rax", "--unroll", "1")["notes"]
     assert any("too few cycles" in note for note in notes)
