@@ -161,7 +161,8 @@ def test_port_bounds(portent, cpu, body, cycles):
     ("skylake", "push rax; mov rbx, rsp", 4),
 ])
 def test_dispatch_slots(portent, cpu, body, slots):
-    assert loop(portent, cpu, body)["bounds"]["dispatch"] == slots / 4
+    # With fewer than four slots, the one taken branch in a cycle would be the bound.
+    assert loop(portent, cpu, body + "; nop; nop")["bounds"]["dispatch"] == (slots + 2) / 4
 
 
 @pytest.mark.parametrize("body, cycles", [

@@ -59,10 +59,18 @@ void survey_decoders(PipelineSurvey& survey) {
 // Only Skylake's front end has the erratum, so what cannot be timed is taken from its model.
 void borrow_from_skylake(ModelDraft& draft) {
   const FrontEndParameters& skylake = find_core("skylake").pipeline().front_end;
-  draft.set("front_end", "decoders", fmt::to_string(skylake.decoders));
-  draft.set("front_end", "uop_cache_uops", fmt::to_string(skylake.uop_cache_uops));
-  draft.set("front_end", "uop_cache_window_bytes", fmt::to_string(skylake.uop_cache_window_bytes));
-  draft.set("front_end", "caches_whole_lines", fmt::to_string(skylake.caches_whole_lines));
+  const auto set = [&](const char* key, auto value) {
+    draft.set("front_end", key, fmt::to_string(value));
+  };
+  set("decoders", skylake.decoders);
+  set("branch_ends_decoding", skylake.branch_ends_decoding);
+  set("uop_cache_uops", skylake.uop_cache_uops);
+  set("uop_cache_window_bytes", skylake.uop_cache_window_bytes);
+  set("uop_cache_lookup_bytes", skylake.uop_cache_lookup_bytes);
+  set("uop_cache_line_uops", skylake.uop_cache_line_uops);
+  set("uop_cache_shared_tail", skylake.uop_cache_shared_tail);
+  set("uop_cache_banks_by_window", skylake.uop_cache_banks_by_window);
+  set("caches_whole_lines", skylake.caches_whole_lines);
 }
 
 }  // namespace
