@@ -89,6 +89,24 @@ Recipe Copies::spaced(int copies_to_a_nop) const {
   return recipe;
 }
 
+std::optional<double> time_mix(Laboratory& laboratory, const std::string& title,
+                               const Copies& copies, const std::vector<std::string>& fillers,
+                               double count) {
+  // Beyond this the filler would no longer fit the uop cache.
+  constexpr int kMostFiller = 320;
+  if (!(count >= 1 && count <= kMostFiller)) return std::nullopt;
+  const int each = static_cast<int>(count);
+  const size_t parts = std::clamp<size_t>(kMostFiller / each, 1, copies.parts.size());
+  Recipe mix;
+  std::vector<Recipe> turns(fillers.size());
+  for (size_t turn = 0; turn < turns.size(); ++turn) turns[turn].add(fillers[turn]);
+  for (size_t part = 0, turn = 0; part < parts; ++part) {
+    mix.add(copies.parts[part]);
+    for (int filled = 0; filled < each; ++filled) mix.add(turns[turn++ % turns.size()]);
+  }
+  return laboratory.run(title, mix, copies.init).value / static_cast<double>(parts);
+}
+
 bool is_shared_chain(const Subject& subject, const Operand& operand) {
   if (operand.kind != Operand::Kind::Register || !operand.read || !operand.written) return false;
   if (!operand.is_flags()) return operand.named < 0 && operand.bits != 80;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,12 @@ enum class Cut : uint8_t {
 };
 
 Copies make_copies(const Subject& subject, int count, Values values, Cut cut);
+
+// The time that `count` fillers after each copy take, per copy. Nothing for too many.
+std::optional<double> time_mix(Laboratory& laboratory, const std::string& title,
+                               const Copies& copies, const std::vector<std::string>& fillers,
+                               double count);
+
 // Whether copies chain through this operand, or any, that they share, and whether the instruction
 // misbehaves unless that is restored.
 bool is_shared_chain(const Subject& subject, const Operand& operand);

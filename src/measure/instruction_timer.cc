@@ -189,7 +189,9 @@ void InstructionTimer::measure_uops(const Subject& subject, InstructionMeasureme
         "Its 16-bit immediate stalls the decoders. A loop that runs from the uop cache is faster.");
     return;
   }
-  result.slots = infer_slots(laboratory_, subject, copies, throughput, dispatch_);
+  result.slots = count_slots(laboratory_, subject, Values::Fast, throughput, dispatch_);
+  if (!result.slots)
+    result.slots = infer_slots(laboratory_, subject, copies, throughput, dispatch_);
   if (!result.port_counts.empty() || !result.slots || blockers_.empty()) return;
   if (const auto uops = infer_uops(laboratory_, subject, copies, throughput, *result.slots,
                                    dispatch_.width(), blockers_)) {

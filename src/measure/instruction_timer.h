@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "measure/copies.h"
+#include "measure/dispatch_slots.h"
 #include "measure/latency.h"
 #include "measure/port_inference.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "measure/dispatch_slots.h"
 #include "measure/experiment.h"
-#include "measure/port_inference.h"
 #include "measure/subject.h"
 
 namespace portent {

@@ -13,31 +13,11 @@
 namespace portent {
 namespace {
 
-// Beyond this the filler would no longer fit the uop cache.
-constexpr int kMostFiller = 320;
-
 // The statements that take turns as the blocker. Golden Cove makes only two loads a cycle from one
 // bank of its cache.
 std::vector<std::string> turns_of(const Blocker& blocker) {
   if (blocker.kind != UopKind::Load) return {blocker.text};
   return {blocker.text, "mov r12, [r14 - 240]", "mov r12, [r14 - 224]", "mov r12, [r14 - 208]"};
-}
-
-// The time that `count` fillers after each copy take, per copy.
-std::optional<double> time_mix(Laboratory& laboratory, const std::string& title,
-                               const Copies& copies, const std::vector<std::string>& fillers,
-                               double count) {
-  if (!(count >= 1 && count <= kMostFiller)) return std::nullopt;
-  const int each = static_cast<int>(count);
-  const size_t parts = std::clamp<size_t>(kMostFiller / each, 1, copies.parts.size());
-  Recipe mix;
-  std::vector<Recipe> turns(fillers.size());
-  for (size_t turn = 0; turn < turns.size(); ++turn) turns[turn].add(fillers[turn]);
-  for (size_t part = 0, turn = 0; part < parts; ++part) {
-    mix.add(copies.parts[part]);
-    for (int filled = 0; filled < each; ++filled) mix.add(turns[turn++ % turns.size()]);
-  }
-  return laboratory.run(title, mix, copies.init).value / static_cast<double>(parts);
 }
 
 // From its operand to the stack or back, or from one string to another.
@@ -157,54 +137,6 @@ std::vector<Blocker> find_blockers(Laboratory& laboratory, const Core& core) {
   std::ranges::stable_sort(blockers, {},
                            [](const Blocker& one) { return std::popcount(one.ports); });
   return blockers;
-}
-
-Dispatch measure_dispatch(Laboratory& laboratory) {
-  // Where NOPs run this much faster than zeroing idioms, they are being fused.
-  constexpr double kFusedNops = 1.4;
-  const auto time_filler = [&](const char* filler) {
-    return Dispatch{filler, 1 / median_of_runs([&] {
-                              return laboratory.run("A filler alone", Recipe().add(filler), {});
-                            })};
-  };
-  const Dispatch idiom = time_filler("xor r12d, r12d");
-  Dispatch best = idiom;
-  for (const char* nop : {"nop dword ptr [rax + 8]", "nop dword ptr [rax + rax + 8]"}) {
-    const Dispatch tried = time_filler(nop);
-    if (tried.rate >= kFusedNops * idiom.rate) return {idiom.filler, idiom.rate, true};
-    if (tried.rate > best.rate) best = tried;
-  }
-  return best;
-}
-
-bool stalls_decoders(Laboratory& laboratory, const Subject& subject, const Copies& copies) {
-  constexpr double kSlowestUnstalled = 1.2;
-  const Instruction& instruction = subject.instruction();
-  if (!instruction.has(Trait::LengthChangingPrefix) || instruction.has(Trait::Locked)) return false;
-  const Figure decoded =
-      laboratory.run("From the decoders", copies.all(), copies.init, Arrangement::Unrolled);
-  return decoded.value > kSlowestUnstalled * static_cast<double>(copies.parts.size());
-}
-
-std::optional<double> infer_slots(Laboratory& laboratory, const Subject& subject,
-                                  const Copies& copies, double throughput,
-                                  const Dispatch& dispatch) {
-  // What keeps the x87 stack in order costs more than the NOPs that stand for it below.
-  if (subject.form().encoding == Encoding::X87 && copies.helpers > 0) return std::nullopt;
-  // While it drains the store buffer, an atomic instruction holds up whatever follows it.
-  if (subject.instruction().has(Trait::Locked)) return std::nullopt;
-  const double filler = std::ceil(1.25 * throughput * dispatch.width()) + 2;
-  const auto cycles = time_mix(laboratory, "Dispatch slots", copies, {dispatch.filler}, filler);
-  if (!cycles) return std::nullopt;
-  // The same code with NOPs for the copies shows what the front end alone costs.
-  Copies control;
-  for (const Recipe& part : copies.parts) control.parts.push_back(part.as_nops());
-  const double alone =
-      *time_mix(laboratory, "The same with NOPs", control, {dispatch.filler}, filler);
-  const int fused_nops = dispatch.fuses_nops ? (copies.helpers + 2) / 2 : 0;
-  // Two slots that cannot straddle dispatch groups leave gaps among the NOPs.
-  const double dispatched = std::floor(1.1 * throughput * dispatch.width());
-  return std::max(std::min(1 - fused_nops + (*cycles - alone) * dispatch.width(), dispatched), 1.0);
 }
 
 std::optional<std::vector<Uop>> infer_uops(Laboratory& laboratory, const Subject& subject,

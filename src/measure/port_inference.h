@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,29 +29,6 @@ std::vector<Blocker> blocker_candidates();
 // Those whose rate on the host is what `core` gives them, with a set of ports each; narrowest
 // first.
 std::vector<Blocker> find_blockers(Laboratory& laboratory, const Core& core);
-
-struct Dispatch {
-  // An instruction that takes a slot and no port, and how many of them the host runs in a cycle.
-  std::string filler;
-  double rate = 0;
-  // As on Zen 4, a NOP shares the slot of an integer instruction before it.
-  bool fuses_nops = false;
-
-  // A front end seldom keeps every slot full.
-  double width() const { return std::ceil(rate - 0.2); }
-};
-Dispatch measure_dispatch(Laboratory& laboratory);
-
-// Whether the decoders stall at the subject's length-changing prefix, as Intel's do. Skylake then
-// caches only some of the copies in a loop, which runs at neither the decoders' nor the ports'
-// pace.
-bool stalls_decoders(Laboratory& laboratory, const Subject& subject, const Copies& copies);
-
-// The dispatch slots of one copy, from how much it slows code that is bound by dispatch. Nothing
-// for instructions that are too slow for that, or that slow it in other ways.
-std::optional<double> infer_slots(Laboratory& laboratory, const Subject& subject,
-                                  const Copies& copies, double throughput,
-                                  const Dispatch& dispatch);
 
 // The uops of one copy, from how much it slows code that saturates each blocker's ports: only uops
 // that have nowhere else to go add to its time. Nothing for instructions that are too slow.

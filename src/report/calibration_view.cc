@@ -58,7 +58,7 @@ std::string pipeline_disagreements(const Calibration& calibration, const TextSty
 std::string form_disagreements(const Calibration& calibration, const TextStyle& style) {
   const std::vector<DisagreementGroup> groups = group_disagreements(calibration.disagreements);
   if (groups.empty()) return "";
-  TextTable table({{"Cycles"},
+  TextTable table({{"Figure"},
                    {"Measured", Align::Right},
                    {"Model", Align::Right},
                    {"Forms", Align::Right},

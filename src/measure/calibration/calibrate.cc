@@ -147,6 +147,12 @@ void note_disagreements(const Core& core, const Instruction& instruction,
   };
   check(LatencyField, "latency", timing.latency, latencies_agree);
   check(ThroughputField, "throughput", modelled_throughput(core, timing), throughputs_agree);
+  // Those of microcode are too rough to list.
+  const std::string keys = fields[CorrectionField] + ",";
+  for (int slots = 1; slots <= kMostDecodedUops; ++slots) {
+    if (slots == timing.slots || keys.find(slots_key(slots) + ",") == std::string::npos) continue;
+    found.push_back({describe_form(instruction), "slots", 1.0 * slots, 1.0 * timing.slots});
+  }
   const bool waits = !timing.false_dependency;
   if (fields[CorrectionField].find(false_dependency_key(waits)) != std::string::npos) {
     const double latency = std::strtod(fields[LatencyField].c_str(), nullptr);

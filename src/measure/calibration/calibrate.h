@@ -23,8 +23,8 @@ struct CalibrationOptions {
 struct Disagreement {
   // A form, as in "vaddps ymm,ymm,ymm", or a part of the pipeline.
   std::string subject;
-  // "latency", "throughput", "false dependency" (the cycles of that wait), or "" for a parameter of
-  // the pipeline.
+  // "latency", "throughput", "slots", "false dependency" (the cycles of that wait), or "" for a
+  // parameter of the pipeline.
   std::string quantity;
   double measured = 0;
   double modelled = 0;

@@ -50,6 +50,14 @@ double choose_slots(int in_table, std::optional<double> inferred, double dispatc
   return std::max(std::floor(std::min(likeliest + 0.5, dispatched)), 1.0);
 }
 
+// A form with more slots than modelled has no fused pair left for an index to split.
+void add_slot_keys(double slots, const Instruction& instruction, const Timing& timing,
+                   RuleKeys& keys) {
+  keys.push_back(slots_key(static_cast<int>(slots)));
+  const bool is_unfused = instruction.memory && slots > timing.slots;
+  if (is_unfused || timing.slots != timing.decoded_uops) keys.emplace_back("unlaminated = false");
+}
+
 }  // namespace
 
 double modelled_throughput(const Core& core, const Timing& timing) {
@@ -73,6 +81,8 @@ const FormFindings& less_disturbed(const FormFindings& first, const FormFindings
 }
 
 std::string false_dependency_key(bool waits) { return fmt::format("false_dependency = {}", waits); }
+
+std::string slots_key(int slots) { return fmt::format("slots = {}", slots); }
 
 // Until they have been found on a quiet machine, each form looks for them again.
 void FormSurvey::find_yardsticks() {
@@ -130,13 +140,21 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   const bool eliminated = latency == 0.0 && renamer_may_fold(subject);
   const bool stays_in_renamer = timing.uops.empty() && latency && latencies_agree(*latency, 0);
   const bool agrees = explains(modelled);
-  if (eliminated || ((agrees || stays_in_renamer) && is_trusted(timing))) return measured;
+  if (eliminated) return measured;
+  const std::optional<double> counted_slots =
+      count_slots(laboratory_, subject, typical_values(subject), cycles, dispatch_);
+  if ((agrees || stays_in_renamer) && is_trusted(timing)) {
+    if (counted_slots && *counted_slots != timing.slots) {
+      add_slot_keys(*counted_slots, subject.instruction(), timing, keys);
+    }
+    return measured;
+  }
 
   const std::optional<double> inferred_slots =
-      infer_slots(laboratory_, subject, copies, cycles, dispatch_);
-  const double slots =
+      counted_slots ? counted_slots : infer_slots(laboratory_, subject, copies, cycles, dispatch_);
+  const double slots = counted_slots.value_or(
       std::min(choose_slots(timing.slots, inferred_slots, cycles * dispatch_.width()),
-               most_slots(core_.pipeline(), cycles));
+               most_slots(core_.pipeline(), cycles)));
   const auto explained_by = [&](const FormUops& uops) {
     return explains(std::max(uops.bound(), slots / dispatch_.width()));
   };
@@ -157,9 +175,9 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   // A table may give the pace of a chain through the flags or a fixed register as a held port.
   if (!exact && !explained_by(uops)) uops.pipeline_operation();
   if (!explained_by(uops)) uops.fit_to_throughput(cycles);
-  keys.push_back(fmt::format("{}, slots = {}", uops.rule_keys(), slots));
+  keys.push_back(uops.rule_keys());
+  add_slot_keys(slots, subject.instruction(), timing, keys);
   add_microcode_keys(core_, subject.instruction(), slots, latency, cycles, keys);
-  if (timing.slots != timing.decoded_uops) keys.emplace_back("unlaminated = false");
   return measured;
 }
 

@@ -6,6 +6,7 @@
 
 #include "measure/calibration/latency_survey.h"
 #include "measure/copies.h"
+#include "measure/dispatch_slots.h"
 #include "measure/port_inference.h"
 
 namespace portent {
@@ -29,6 +30,7 @@ const FormFindings& less_disturbed(const FormFindings& first, const FormFindings
 double modelled_throughput(const Core& core, const Timing& timing);
 // As it stands in a correction, if the model has the opposite.
 std::string false_dependency_key(bool waits);
+std::string slots_key(int slots);
 
 // Measures one form after another, and holds each against a core whose pipeline is the host's.
 class FormSurvey {

@@ -1,0 +1,82 @@
+#include "measure/dispatch_slots.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/timing.h"
+
+namespace portent {
+
+Dispatch measure_dispatch(Laboratory& laboratory) {
+  // Where NOPs run this much faster than zeroing idioms, they are being fused.
+  constexpr double kFusedNops = 1.4;
+  const auto time_filler = [&](const char* filler) {
+    return Dispatch{filler, 1 / median_of_runs([&] {
+                              return laboratory.run("A filler alone", Recipe().add(filler), {});
+                            })};
+  };
+  const Dispatch idiom = time_filler("xor r12d, r12d");
+  Dispatch best = idiom;
+  for (const char* nop : {"nop dword ptr [rax + 8]", "nop dword ptr [rax + rax + 8]"}) {
+    const Dispatch tried = time_filler(nop);
+    if (tried.rate >= kFusedNops * idiom.rate) return {idiom.filler, idiom.rate, true};
+    if (tried.rate > best.rate) best = tried;
+  }
+  return best;
+}
+
+bool stalls_decoders(Laboratory& laboratory, const Subject& subject, const Copies& copies) {
+  constexpr double kSlowestUnstalled = 1.2;
+  const Instruction& instruction = subject.instruction();
+  if (!instruction.has(Trait::LengthChangingPrefix) || instruction.has(Trait::Locked)) return false;
+  const Figure decoded =
+      laboratory.run("From the decoders", copies.all(), copies.init, Arrangement::Unrolled);
+  return decoded.value > kSlowestUnstalled * static_cast<double>(copies.parts.size());
+}
+
+std::optional<int> count_slots(Laboratory& laboratory, const Subject& subject, Values values,
+                               double throughput, const Dispatch& dispatch) {
+  // Few enough that a quarter of a slot shows.
+  constexpr double kFewestCycles = 4;
+  constexpr double kMostCycles = 10;
+  constexpr double kTolerance = 0.25;
+  const double cycles = std::max(kFewestCycles, std::ceil(1.5 * throughput) + 1);
+  if (cycles > kMostCycles || needs_restoring(subject)) return std::nullopt;
+  const Copies copies = make_copies(subject, subject.most_copies(), values, Cut::Nothing);
+  if (copies.helpers > 0) return std::nullopt;
+  // In whole cycles, slots that have to be dispatched together leave no gaps.
+  const double period = cycles * dispatch.width();
+  for (int slots = 1; slots <= kMostDecodedUops; ++slots) {
+    const std::string title = fmt::format("Whole cycles if it takes {} of their slots", slots);
+    const auto taken = time_mix(laboratory, title, copies, {dispatch.filler}, period - slots);
+    if (!taken) break;
+    const double excess = *taken * dispatch.width() - period;
+    if (std::abs(excess) < kTolerance) return slots;
+    if (excess < 0 || excess > 2 * dispatch.width()) break;
+  }
+  return std::nullopt;
+}
+
+std::optional<double> infer_slots(Laboratory& laboratory, const Subject& subject,
+                                  const Copies& copies, double throughput,
+                                  const Dispatch& dispatch) {
+  // What keeps the x87 stack in order costs more than the NOPs that stand for it below.
+  if (subject.form().encoding == Encoding::X87 && copies.helpers > 0) return std::nullopt;
+  // While it drains the store buffer, an atomic instruction holds up whatever follows it.
+  if (subject.instruction().has(Trait::Locked)) return std::nullopt;
+  const double filler = std::ceil(1.25 * throughput * dispatch.width()) + 2;
+  const auto cycles = time_mix(laboratory, "Dispatch slots", copies, {dispatch.filler}, filler);
+  if (!cycles) return std::nullopt;
+  // The same code with NOPs for the copies shows what the front end alone costs.
+  Copies control;
+  for (const Recipe& part : copies.parts) control.parts.push_back(part.as_nops());
+  const double alone =
+      *time_mix(laboratory, "The same with NOPs", control, {dispatch.filler}, filler);
+  const int fused_nops = dispatch.fuses_nops ? (copies.helpers + 2) / 2 : 0;
+  // Two slots that cannot straddle dispatch groups leave gaps among the NOPs.
+  const double dispatched = std::floor(1.1 * throughput * dispatch.width());
+  return std::max(std::min(1 - fused_nops + (*cycles - alone) * dispatch.width(), dispatched), 1.0);
+}
+
+}  // namespace portent
