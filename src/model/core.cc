@@ -157,20 +157,29 @@ const Timing& Core::timing(const Instruction& instruction) const {
   return state_->timings.back().timing;
 }
 
-bool Core::fuses(const Instruction& first, const Instruction& second) const {
+bool Core::forms_pair(const Instruction& first, const Instruction& second,
+                      bool only_breaks_dependency) const {
   const uint32_t pairs = timing(first).fuses_as_first & timing(second).fuses_as_second;
   const auto is_result_of_first = [&](const auto& use) {
     return !first.writes.empty() && use.reg == first.writes[0].reg;
   };
   for (size_t i = 0; i < state_->description.fusions.size(); ++i) {
-    if ((pairs >> i & 1) == 0) continue;
-    if (!state_->description.fusions[i].same_register ||
-        (std::ranges::any_of(second.reads, is_result_of_first) &&
-         std::ranges::any_of(second.writes, is_result_of_first))) {
+    const FusionRule& rule = state_->description.fusions[i];
+    if ((pairs >> i & 1) == 0 || rule.only_breaks_dependency != only_breaks_dependency) continue;
+    if (!rule.same_register || (std::ranges::any_of(second.reads, is_result_of_first) &&
+                                std::ranges::any_of(second.writes, is_result_of_first))) {
       return true;
     }
   }
   return false;
+}
+
+bool Core::fuses(const Instruction& first, const Instruction& second) const {
+  return forms_pair(first, second, false);
+}
+
+bool Core::replace_register(const Instruction& first, const Instruction& second) const {
+  return forms_pair(first, second, true);
 }
 
 bool Core::has_extension(std::string_view extension) const {

@@ -69,6 +69,8 @@ class Core {
   const Timing& timing(const Instruction& instruction) const;
   // Whether the two, when adjacent, become one uop.
   bool fuses(const Instruction& first, const Instruction& second) const;
+  // Whether they then replace a register between them, so that the first does not wait for it.
+  bool replace_register(const Instruction& first, const Instruction& second) const;
   // Takes LLVM's feature names.
   bool has_extension(std::string_view extension) const;
   // An extension that the instruction needs and the core lacks, or "".
@@ -80,6 +82,9 @@ class Core {
   std::string describe_uops(const Timing& timing) const;
 
  private:
+  bool forms_pair(const Instruction& first, const Instruction& second,
+                  bool only_breaks_dependency) const;
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -59,6 +59,8 @@ struct FusionRule {
   Selector second;
   // The second must read, and overwrite, the register that the first writes.
   bool same_register = false;
+  // The two keep their own slots. Together they replace a register, so the first needs none.
+  bool only_breaks_dependency = false;
 };
 
 // A model file with all the files that it extends, its port names resolved.

@@ -29,6 +29,7 @@ struct FrontEndParameters {
   int uop_cache_line_large_constants = 0;
   int uop_cache_line_branches = 0;
   int uop_cache_window_lines = 0;
+  int uop_cache_entry_instructions = 0;
   int uop_cache_windows_per_cycle = 1;
   int uop_cache_shared_tail = 0;
   bool uop_cache_banks_by_window = false;
@@ -48,6 +49,8 @@ struct FrontEndParameters {
 struct RenameParameters {
   int dispatch_width = 4;
   int uop_dispatch_width = 0;
+  int vector_dispatch_width = 0;
+  int vector_load_slots = 0;
   int unlaminating_entries = 0;
   int retire_width = 0;
   int move_elimination_slots = 0;
@@ -60,6 +63,7 @@ struct RenameParameters {
   bool merges_high_bytes = false;
   bool renames_memory = false;
   int renamed_loads = 0;
+  bool learns_renamed_stores = false;
   bool renames_only_latest_store = false;
   int unfolding_latency = 0;
   PortMask unfolding_ports = 0;
@@ -113,6 +117,10 @@ struct BackEndParameters {
   PortMask closed_by_512_bit_ports = 0;
   PortMask multiplier_ports_in_512_bit_code = 0;
   PortMask emptiest_first_ports = 0;
+  PortMask first_picker_ports = 0;
+  PortMask second_picker_ports = 0;
+  int picker_imbalance = 0;
+  bool wakes_speculatively = false;
   PortMask single_result_ports = 0;
   PortMask single_general_result_ports = 0;
   PortMask staged_ports = 0;

@@ -187,6 +187,8 @@ FusionRule read_fusion_rule(const ModelValue& table) {
       rule.second = read_selector(value);
     } else if (value.key() == "same_register") {
       rule.same_register = value.boolean();
+    } else if (value.key() == "only_breaks_dependency") {
+      rule.only_breaks_dependency = value.boolean();
     } else if (value.key() != "source") {
       value.reject_key();
     }

@@ -38,6 +38,9 @@ void fuse_pairs(Body& body) {
     if (first.fused_to_previous || first.end() != second.address || split_by_line) continue;
     first.fuses_with_next = second.fused_to_previous =
         body.core.fuses(*first.instruction, *second.instruction);
+    first.needs_no_old_value = !first.fuses_with_next &&
+                               body.core.replace_register(*first.instruction, *second.instruction);
+    second.absorbed = second.fused_to_previous && !first.timing->eliminated_move;
   }
 }
 

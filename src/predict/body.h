@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,10 @@ struct BodyStep {
   bool taken = false;
   bool fuses_with_next = false;
   bool fused_to_previous = false;
+  // The first of the pair does its work too. A move does not: it only lends its source.
+  bool absorbed = false;
+  // The next step overwrites the part of the register that this one keeps.
+  bool needs_no_old_value = false;
   // A move that the renamer had no room to eliminate.
   bool move_executes = false;
   // An addition of a small constant that the renamer does itself.
@@ -34,6 +39,11 @@ struct BodyStep {
   bool merges_alone = false;
 
   uint64_t end() const { return address + instruction->length; }
+  // Without those that microcode leaves empty.
+  int vector_slots() const {
+    if (instruction->form->register_bits < 128) return 0;
+    return timing->microcoded ? std::min(slots, timing->executed_uops()) : slots;
+  }
   // As the decoders emit them and the uop cache holds them.
   int decoded_uops() const { return fused_to_previous ? 0 : timing->decoded_uops; }
 };

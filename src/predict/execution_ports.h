@@ -53,6 +53,22 @@ class ExecutionPorts {
     return booking;
   }
 
+  // Takes the first cycle from `cycle` on in which one of the ports is free.
+  void take_turn(PortMask ports, int64_t cycle) {
+    cycle = busy_.first_free(ports, cycle);
+    busy_.take(least_wanted(ports, cycle, -1), cycle);
+  }
+
+  // Takes one of the ports in each of these cycles in which one is free. Returns how many it took.
+  int take_turns(PortMask ports, int64_t from, int64_t until) {
+    if (ports == 0) return 0;
+    int turns = 0;
+    for (; from < until && (from = busy_.first_free(ports, from)) < until; ++from, ++turns) {
+      take_turn(ports, from);
+    }
+    return turns;
+  }
+
   void forget_before(int64_t cycle) {
     busy_.forget_before(cycle);
     results_.forget_before(cycle);

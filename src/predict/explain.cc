@@ -71,6 +71,14 @@ std::string explain_dispatch(const Body& body, const Prediction& prediction) {
         "them is dispatched alone. With that, dispatch takes {}.",
         cycles_in_words(prediction.bounds.dispatch));
   }
+  if (cycles_for_vector_slots(body) > static_cast<double>(body.slots) / width + 0.01) {
+    const RenameParameters& rename = body.pipeline.rename;
+    const std::string loads =
+        fmt::format(", of which the loads of a cycle take {}", rename.vector_load_slots);
+    return fmt::format("The vector side has {} slots a cycle{}, so dispatch takes {}.",
+                       rename.vector_dispatch_width, rename.vector_load_slots > 0 ? loads : "",
+                       cycles_in_words(prediction.bounds.dispatch));
+  }
   if (prediction.bounds.dispatch > static_cast<double>(body.slots) / width + 0.01) {
     return fmt::format("The core dispatches only so many uops of one kind a cycle, which takes {}.",
                        cycles_in_words(prediction.bounds.dispatch));
@@ -114,6 +122,11 @@ std::string cause_of_excess(const Study& study, const Prediction& prediction) {
         "execution stands still for a cycle whenever the uops that start read more than {} general "
         "registers",
         study.body.pipeline.back_end.general_read_ports);
+  }
+  const double alus = std::popcount(study.body.pipeline.rename.integer_ports);
+  if (static_cast<double>(simulation.wasted_picks) >
+      gap / 4 * alus * static_cast<double>(simulation.iterations)) {
+    return "uops are picked before their inputs are there, which wastes turns of the ALUs";
   }
   if (lengthens_recurrence_with_move(study, prediction)) {
     return "a move in the recurrence is at times dispatched in the slot that cannot eliminate it";

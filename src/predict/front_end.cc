@@ -6,6 +6,7 @@
 
 #include "predict/decoders.h"
 #include "predict/uop_cache.h"
+#include "predict/uop_cache_lookups.h"
 
 namespace portent {
 namespace {
@@ -97,7 +98,10 @@ FrontEndBound bound_loop(const Body& body) {
   if (fits_loop_buffer(body)) return bound_loop_buffer(body);
   std::vector<CodeRun> cached(runs.size());
   std::ranges::transform(runs, cached.begin(), &SplitRun::cached);
-  return bound_cached_loop(body.steps, cached, front_end);
+  const FrontEndBound reading = bound_cached_loop(body.steps, cached, front_end);
+  if (front_end.uop_cache_entry_instructions == 0) return reading;
+  return std::ranges::max(bound_entry_lookups(cached, front_end), reading, {},
+                          &FrontEndBound::cycles);
 }
 
 }  // namespace

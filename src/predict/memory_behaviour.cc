@@ -26,7 +26,8 @@ bool moves_integer(const Instruction& instruction) {
          std::ranges::none_of(instruction.writes, is_vector);
 }
 
-// The renamer knows no addresses: it matches the registers and the displacement of the operands.
+// The renamer knows no addresses: it matches the registers and the displacement of the operands,
+// or remembers which instruction the load was forwarded from.
 bool is_renamed(const Body& body, int load_step, const TracedAccess& access) {
   const RenameParameters& rename = body.pipeline.rename;
   const bool is_latest = access.distance == (access.store < load_step ? 0 : 1);
@@ -34,9 +35,10 @@ bool is_renamed(const Body& body, int load_step, const TracedAccess& access) {
   const Instruction& store = *body.steps[access.store].instruction;
   const Instruction& load = *body.steps[load_step].instruction;
   const MemoryAccess& written = *store.memory;
+  const bool is_spelled_alike =
+      written.base && written.base == load.memory->base && written.index == load.memory->index;
   return body.steps[load_step].timing->renames_load && access.at_store && moves_integer(store) &&
-         moves_integer(load) && written.base && written.base == load.memory->base &&
-         written.index == load.memory->index;
+         moves_integer(load) && (is_spelled_alike || rename.learns_renamed_stores);
 }
 
 Forwarding forwarding_of(const Body& body, int load, const TracedAccess& access) {

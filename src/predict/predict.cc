@@ -98,8 +98,8 @@ ResourceBound bound_resources(const Core& core, std::span<const Instruction> cod
     const Timing& timing = core.timing(code[i]);
     const bool fused = i > 0 && timing.fuses_as_second != 0 &&
                        code[i - 1].end() == code[i].address && core.fuses(code[i - 1], code[i]);
-    if (fused) continue;
-    slots += timing.slots;
+    if (fused && !core.timing(code[i - 1]).eliminated_move) continue;
+    if (!fused) slots += timing.slots;
     for (const Uop& uop : timing.uops) balance.add(uop.ports, uop.cycles);
   }
   const PortBalance::Bound ports = balance.bound();

@@ -17,10 +17,17 @@ int32_t to_eighths(float cycles) {
 SimulationPlan::Binding binding_of(PortMask ports, bool is_staged, const Pipeline& pipeline) {
   using Binding = SimulationPlan::Binding;
   const PortChoice choice = pipeline.back_end.port_choice;
+  if (!is_staged && is_within(ports, pipeline.back_end.first_picker_ports |
+                                         pipeline.back_end.second_picker_ports)) {
+    return Binding::Picked;
+  }
   if (choice == PortChoice::AtIssue || is_within(ports, pipeline.back_end.late_bound_ports)) {
     return Binding::Late;
   }
-  if (choice == PortChoice::RoundRobin) return Binding::Rotating;
+  if (choice == PortChoice::RoundRobin) {
+    const bool counts = is_staged && is_within(ports, pipeline.back_end.emptiest_first_ports);
+    return counts ? Binding::Emptiest : Binding::Rotating;
+  }
   if (choice == PortChoice::EmptiestQueues) return is_staged ? Binding::BySlot : Binding::Late;
   if (is_staged) return Binding::Late;
   if (std::has_single_bit(ports)) return Binding::Late;
@@ -73,6 +80,7 @@ void plan_operation(const Body& body, const Node& node, int slots, SimulationPla
   operation.joins_address = back_end.store_data_waits_with_address &&
                             node.kind == UopKind::StoreData && !operation.is_staged;
   plan.counts_waiting_uops |= operation.binding == SimulationPlan::Binding::Counted;
+  plan.has_pickers |= operation.binding == SimulationPlan::Binding::Picked;
   const float share = node.cycles / static_cast<float>(std::popcount(node.ports));
   for_each_port(node.ports, [&](int port) { plan.port_demand[port] += share; });
 }
@@ -98,8 +106,9 @@ void mark_result_conflicts(const BackEndParameters& back_end, SimulationPlan& pl
   contested &= result_buses(back_end, true);
   for (auto& operation : plan.operations) {
     operation.shares_result_bus &= (operation.ports & contested) != 0;
-    const bool has_one_port =
-        operation.binding != SimulationPlan::Binding::Late || std::has_single_bit(operation.ports);
+    const bool has_one_port = std::has_single_bit(operation.ports) ||
+                              (operation.binding != SimulationPlan::Binding::Late &&
+                               operation.binding != SimulationPlan::Binding::Picked);
     operation.is_simple = has_one_port && operation.unit == 0 && operation.cycles == kOneCycle &&
                           !operation.shares_result_bus;
   }
@@ -161,6 +170,8 @@ SimulationPlan plan_simulation(const Body& body, const MemoryBehaviour& memory,
     const Timing& timing = *body.steps[step].timing;
     plan.entries.back().unlaminates =
         body.pipeline.rename.unlaminating_entries > 0 && timing.slots > timing.decoded_uops;
+    if (body.pipeline.rename.vector_dispatch_width > 0)
+      plan.entries.back().vector_slots = body.steps[step].vector_slots();
     if (!memory.commit_cycles.empty())
       plan.entries.back().commit_cycles = memory.commit_cycles[step];
     // The slots are spread over the uops, the first of which always opens one.

@@ -39,7 +39,7 @@ struct SimulationPlan {
     int slots_ahead;
   };
   // How a uop gets its port; see PortChoice.
-  enum class Binding : uint8_t { Late, InTurn, Counted, Rotating, Dealt, BySlot };
+  enum class Binding : uint8_t { Late, InTurn, Counted, Rotating, Dealt, BySlot, Picked, Emptiest };
   struct Operation {
     PortMask ports = 0;
     PortMask unit = 0;
@@ -84,6 +84,8 @@ struct SimulationPlan {
     StallCause shortage;
     // It leaves the uop queue as one uop, and is dispatched as two.
     bool unlaminates = false;
+    // Those that count against the vector side's own width, if it has one.
+    int vector_slots = 0;
     // The cycles for which its store holds the cache's write port.
     float commit_cycles = 0;
   };
@@ -100,6 +102,7 @@ struct SimulationPlan {
   uint32_t farthest_input = 0;
   uint32_t widest_window = 0;
   bool counts_waiting_uops = false;
+  bool has_pickers = false;
 
   std::span<const Input> inputs_of(const Operation& operation) const {
     return {inputs.data() + operation.first_input, operation.inputs};

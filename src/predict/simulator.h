@@ -8,11 +8,13 @@
 #include "predict/cycle_history.h"
 #include "predict/execution_ports.h"
 #include "predict/group_dealer.h"
+#include "predict/pickers.h"
 #include "predict/port_binder.h"
 #include "predict/read_ports.h"
 #include "predict/retirement.h"
 #include "predict/schedulers.h"
 #include "predict/simulation_plan.h"
+#include "predict/speculative_wakeup.h"
 #include "predict/staging_queue.h"
 
 namespace portent {
@@ -23,6 +25,8 @@ struct SimulationListener {
   void on_stall(StallCause /*cause*/, int /*slots*/) {}
   // Execution stood still for a cycle. The cycles in later events do not count it.
   void on_frozen_cycle() {}
+  // A uop was picked before its inputs were there, in so many cycles.
+  void on_wasted_picks(int /*picks*/) {}
   // A port or unit was taken for one of the step's uops.
   void on_port(int /*step*/, int /*port*/, int /*cycles*/) {}
   void on_uop(int64_t /*dispatched*/, int64_t /*ready*/, int64_t /*issued*/, int64_t /*done*/,
@@ -49,9 +53,12 @@ class Simulator {
         staging_queue_(body.pipeline, plan),
         dealer_(plan.macro_ops),
         counters_(back_end_.port_choice),
+        pickers_(body.pipeline),
+        wakeup_(back_end_, plan, kLongAgo),
         read_ports_(back_end_.general_read_ports),
         width_(body.pipeline.rename.dispatch_width),
         uop_width_(body.pipeline.rename.uop_dispatch_width),
+        vector_width_(body.pipeline.rename.vector_dispatch_width),
         unlaminating_entries_(body.pipeline.rename.unlaminating_entries),
         slot_without_elimination_(body.pipeline.rename.slot_without_move_elimination),
         delivery_per_slot_(static_cast<int64_t>(front_end_cycles * (1 << kDeliveryBits) /
@@ -110,6 +117,7 @@ class Simulator {
       if (dealer_.is_used()) dealer_.end_cycle(schedulers_);
       const PortMask left = schedulers_.next_cycle();
       if (plan_.counts_waiting_uops) counters_.next_cycle(left);
+      if (plan_.has_pickers) pickers_.next_cycle(left);
     }
   }
 
@@ -119,7 +127,7 @@ class Simulator {
       listener_.on_stall(StallCause::Scheduler, width_);
       tick();
     }
-    slots_ = uops_ = unlaminated_ = 0;
+    slots_ = uops_ = vector_slots_ = unlaminated_ = 0;
     limited_uops_ = {};
   }
 
@@ -144,6 +152,7 @@ class Simulator {
     delivery_ += entry.slots * delivery_per_slot_;
     for (const int64_t freed = retirement_.cycle_of_earlier(entry.window); cycle() <= freed;)
       stall(entry.shortage);
+    if (entry.vector_slots > 0) wait_for_vector_slots(entry.vector_slots);
     if (entry.unlaminates) wait_to_unlaminate();
     slots_left_in_entry_ = entry.slots;
   }
@@ -164,6 +173,12 @@ class Simulator {
       if (dealer_.take()) break;
     }
     --slots_left_in_entry_;
+  }
+
+  void wait_for_vector_slots(int slots) {
+    if (vector_slots_ > 0 && vector_slots_ + slots > vector_width_)
+      stall(StallCause::DispatchGroup);
+    vector_slots_ += slots;
   }
 
   // Only the first few uops that leave the queue in a cycle can split, and both halves go in it.
@@ -201,6 +216,7 @@ class Simulator {
       return rotation_.choose(plan_, operation, ports, fed, width_ - slots_);
     }
     while (is_within(ports, schedulers_.full_ports())) stall_uop(StallCause::Scheduler);
+    if (operation.binding == Binding::Picked) return pickers_.choose(ports, cycle(), slots_ - 1);
     if (operation.binding == Binding::InTurn)
       return port_bit(rotation_.next(operation.kind, ports));
     if (operation.binding == Binding::Counted) return port_bit(counters_.choose(ports, slots_ - 1));
@@ -221,6 +237,10 @@ class Simulator {
                                  ? staging_queue_.cycle() + back_end_.staged_issue_cycles
                                  : cycle() + back_end_.dispatch_to_issue_cycles;
     ready = std::max({ready, earliest, in_order_start_});
+    if (wakeup_.is_used() && operation.binding == Binding::Picked) {
+      listener_.on_wasted_picks(ports_.take_turns(pickers_.alus_beside(ports),
+                                                  wakeup_.woken(operation, earliest), ready));
+    }
 
     ExecutionPorts::Booking booking;
     if (operation.is_simple) {
@@ -234,6 +254,8 @@ class Simulator {
       booking = ports_.book(operation, ports, ready, durations);
       if (booking.port >= 0) listener_.on_port(step_, booking.port, durations.port);
       if (booking.unit >= 0) listener_.on_port(step_, booking.unit, durations.unit);
+      if (operation.binding == Binding::Picked)
+        pickers_.write_long_result(ports_, booking, durations.latency);
       if (durations.port == 0) booking.port = -1;
     }
     if (operation.shares_entry) {
@@ -263,6 +285,7 @@ class Simulator {
     } else {
       schedulers_.enter(booking.port, booking.cycle);
       if (plan_.counts_waiting_uops) counters_.enter(booking.port);
+      if (plan_.has_pickers) pickers_.enter(booking.port);
     }
     if (operation.is_address) address_port_ = booking.port;
   }
@@ -285,6 +308,7 @@ class Simulator {
     const int64_t start = issue(move, ready);
     const int64_t done = start + whole_cycles(move.latency);
     starts_.push(done);
+    if (wakeup_.is_used()) wakeup_.record_known(done);
     listener_.on_uop(cycle(), std::max(ready, cycle()), start, done, true);
     return done;
   }
@@ -306,6 +330,7 @@ class Simulator {
     const int64_t start = uses_port ? issue(operation, ready) : std::max(ready, cycle());
     if (operation.general_reads > 0 && uses_port) read_registers(operation, start);
     starts_.push(start);
+    if (wakeup_.is_used()) wakeup_.record(operation, cycle(), ready, start);
     const int64_t done = start + std::max<int>(whole_cycles(operation.latency), uses_port);
     listener_.on_uop(cycle(), std::max(ready, cycle()), start, done, uses_port);
     return done;
@@ -320,9 +345,12 @@ class Simulator {
   GroupDealer dealer_;
   PortRotation rotation_;
   PortCounters counters_;
+  Pickers pickers_;
+  SpeculativeWakeup wakeup_;
   ReadPorts read_ports_;
   const int width_;
   const int uop_width_;
+  const int vector_width_;
   const int unlaminating_entries_;
   const int slot_without_elimination_;
   const int64_t delivery_per_slot_;
@@ -331,6 +359,7 @@ class Simulator {
   // What the cycle being dispatched has taken so far.
   int slots_ = 0;
   int uops_ = 0;
+  int vector_slots_ = 0;
   int unlaminated_ = 0;
   std::array<uint8_t, kMostPortLimits> limited_uops_{};
   int64_t delivery_ = 0;

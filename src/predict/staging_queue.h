@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <climits>
 #include <cstdlib>
 #include <vector>
 
@@ -22,6 +23,8 @@ class StagingQueue {
       : plan_(plan),
         size_(pipeline.back_end.staging_queue),
         width_(pipeline.rename.dispatch_width),
+        counts_waiting_(!plan.macro_ops.empty() || (pipeline.back_end.emptiest_first_ports &
+                                                    pipeline.back_end.staged_ports) != 0),
         schedulers_(pipeline.back_end, pipeline.back_end.staged_release_cycles),
         left_(size_, 0) {
     for (const PortLimit& scheduler : pipeline.back_end.schedulers) {
@@ -39,12 +42,15 @@ class StagingQueue {
     while (cycle() < dispatched || schedulers_.entered() >= width_ ||
            is_within(operation.ports, schedulers_.full_ports())) {
       const PortMask left = schedulers_.next_cycle();
-      if (!plan_.macro_ops.empty()) for_each_port(left, [&](int port) { --waiting_[port]; });
+      if (counts_waiting_) for_each_port(left, [&](int port) { --waiting_[port]; });
     }
     left_.push(cycle());
     PortMask open = operation.ports & ~schedulers_.full_ports();
     if (operation.binding == SimulationPlan::Binding::BySlot) {
       return choose_by_slot(open, cycle() > dispatched ? schedulers_.entered() : slot);
+    }
+    if (operation.binding == SimulationPlan::Binding::Emptiest) {
+      return port_bit(rotation_.next(operation.kind, least_awaited(open)));
     }
     if (operation.binding != SimulationPlan::Binding::Rotating) return open;
     const PortMask fed = schedulers_.fed_ports();
@@ -58,6 +64,16 @@ class StagingQueue {
   }
 
  private:
+  PortMask least_awaited(PortMask ports) const {
+    PortMask best = 0;
+    int least = INT_MAX;
+    for_each_port(ports, [&](int port) {
+      best = (waiting_[port] < least ? 0 : best) | (waiting_[port] <= least ? port_bit(port) : 0);
+      least = std::min(least, waiting_[port]);
+    });
+    return best;
+  }
+
   // The slots go to the schedulers in turn. A scheduler's two pipes take turns as well, unless far
   // more uops wait for one.
   PortMask choose_by_slot(PortMask open, int slot) {
@@ -76,6 +92,7 @@ class StagingQueue {
   const SimulationPlan& plan_;
   const int size_;
   const int width_;
+  const bool counts_waiting_;
   Schedulers schedulers_;
   CycleHistory left_;
   PortRotation rotation_;

@@ -24,6 +24,24 @@ double cycles_for_slots(const Body& body) {
   return cycles + std::ceil(slots / width);
 }
 
+// In a cycle in which loads return, they take their slots of the vector side whether they are one
+// or two. Unless they have to, they do not return together.
+double cycles_for_vector_slots(const Body& body) {
+  const RenameParameters& rename = body.pipeline.rename;
+  const double width = rename.vector_dispatch_width;
+  if (width == 0) return 0;
+  int slots = 0;
+  int loads = 0;
+  for (const BodyStep& step : body.steps) {
+    slots += step.vector_slots();
+    loads += step.vector_slots() > 0 && step.instruction->loads();
+  }
+  const int others = slots - loads;
+  const double with_loads_apart = (others + loads * rename.vector_load_slots) / width;
+  const double with_loads_in_each = others / std::max(width - rename.vector_load_slots, 1.0);
+  return std::max(slots / width, std::min(with_loads_apart, with_loads_in_each));
+}
+
 double bound_dispatch(const Body& body, const UopGraph& graph) {
   const RenameParameters& rename = body.pipeline.rename;
   const auto cycles_for = [&](PortMask ports, int width) {
@@ -32,7 +50,7 @@ double bound_dispatch(const Body& body, const UopGraph& graph) {
     });
     return static_cast<double>(uops) / width;
   };
-  double cycles = cycles_for_slots(body);
+  double cycles = std::max(cycles_for_slots(body), cycles_for_vector_slots(body));
   if (rename.uop_dispatch_width > 0) {
     cycles = std::max(cycles, cycles_for(~PortMask{0}, rename.uop_dispatch_width));
   }

@@ -38,6 +38,7 @@ void for_each_port_demand(const Body& body, const MemoryBehaviour& memory, const
   }
 }
 
+double cycles_for_vector_slots(const Body& body);
 double bound_dispatch(const Body& body, const UopGraph& graph);
 
 // `cycles` is at least the largest bound.

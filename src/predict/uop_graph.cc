@@ -214,7 +214,7 @@ class DependencyLinker {
     const Operation made_by = producer.instruction->form->operation;
     const bool alike = made_by == Operation::Multiply || made_by == Operation::MultiplyAdd ||
                        made_by == instruction().form->operation;
-    if (step().fused_to_previous || (timing.slack_needs_like_producer && !alike)) return 0;
+    if (step().absorbed || (timing.slack_needs_like_producer && !alike)) return 0;
     return timing.read_slack[read];
   }
 
@@ -239,8 +239,8 @@ class DependencyLinker {
   bool is_awaited_operand(const Read& read) const {
     const bool ignored = step().timing->breaks_dependency && read.role == ReadRole::Data &&
                          read.reg.file() != RegisterFile::Flags;
-    return producer_step(read.reg) != nullptr && !ignored && read.role != ReadRole::Address &&
-           !is_merge_left_for_later(read);
+    return producer_step(read.reg) != nullptr && !ignored && !step().needs_no_old_value &&
+           read.role != ReadRole::Address && !is_merge_left_for_later(read);
   }
 
   // A move that the renamer leaves to a port after all takes its value there and back.
@@ -299,7 +299,7 @@ class DependencyLinker {
     if (node < 0) return {};
     // The renamer adds a folded constant, but the flags still take their cycle.
     if (step().folded && write.reg.file() == RegisterFile::Flags) return {node, 1};
-    const bool as_listed = part.last_operation >= 0 && !step().fused_to_previous && !step().folded;
+    const bool as_listed = part.last_operation >= 0 && !step().absorbed && !step().folded;
     const float earlier = as_listed ? timing.latency - timing.write_latency[index] : 0;
     Producer producer = passes_value_on()
                             ? producers_[instruction().reads[0].reg.id()]

@@ -132,7 +132,7 @@ class UopLayout {
     int first = -1;
     if (step.move_executes) {
       first = add(ports_of_executed_move(instruction, rename), 1);
-    } else if (!step.fused_to_previous && !step.folded) {
+    } else if (!step.absorbed && !step.folded) {
       first = add_uops(timing, UopKind::Compute, write_back,
                        [&](Node& node) { node.ports = operation_ports(step, node.ports); });
     }
@@ -148,9 +148,9 @@ class UopLayout {
     // The uops form a chain, as far as the latency leaves room for one.
     parts_.first_operation = step.unfolds ? unfolding : first;
     parts_.last_operation = static_cast<int>(nodes_.size()) - 1;
-    const float latency = step.move_executes                      ? 1
-                          : step.fused_to_previous || step.folded ? 0
-                                                                  : timing.latency;
+    const float latency = step.move_executes             ? 1
+                          : step.absorbed || step.folded ? 0
+                                                         : timing.latency;
     for (int node = first; node < parts_.last_operation; ++node) {
       nodes_[node].latency = parts_.operation_offset + 2 <= latency ? nodes_[node].cycles : 0;
       nodes_[node].latency =

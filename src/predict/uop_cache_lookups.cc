@@ -1,0 +1,94 @@
+#include "predict/uop_cache_lookups.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace portent {
+namespace {
+
+// A lookup finds this many entries. For any more it starts again, which takes two cycles.
+constexpr int kEntriesInLookup = 2;
+constexpr int kRestartCycles = 2;
+
+struct WindowLookup {
+  int entries = 0;
+  bool ends_run = false;
+
+  int restarts() const { return std::max(entries - 1, 0) / kEntriesInLookup; }
+};
+
+int count_constants(const Instruction& instruction) {
+  const bool has_displacement = instruction.memory && instruction.memory->displacement != 0;
+  return has_displacement + instruction.immediate.has_value() +
+         instruction.has(Trait::WideImmediate);
+}
+
+void append_lookups(CodeRun run, const FrontEndParameters& front_end,
+                    std::vector<WindowLookup>& lookups) {
+  const uint64_t bytes = front_end.uop_cache_window_bytes;
+  const uint64_t first_window = run.front().address / bytes;
+  const size_t first = lookups.size();
+  lookups.resize(first + (run.back().end() - 1) / bytes - first_window + 1);
+  lookups.back().ends_run = true;
+  int room = 0;
+  int constants = 0;
+  for (const BodyStep& step : run) {
+    const int needed = count_constants(*step.instruction);
+    constants += needed;
+    if (step.fused_to_previous) continue;
+    if (room == 0 || constants > front_end.uop_cache_entry_instructions) {
+      ++lookups[first + step.address / bytes - first_window].entries;
+      room = front_end.uop_cache_entry_instructions;
+      constants = needed;
+    }
+    --room;
+  }
+}
+
+// The predictor gives a taken branch's window and its target's in one cycle.
+bool share_cycle(const WindowLookup& branch, const WindowLookup& target, bool any_restarts) {
+  // A window in which no entry starts still takes one of the two reads.
+  const bool lacks_read = branch.entries == 0 && target.entries > 1 && !any_restarts;
+  return branch.ends_run && target.restarts() == 0 && !lacks_read;
+}
+
+int count_shared_cycles(std::span<const WindowLookup> lookups, bool any_restarts) {
+  const size_t count = lookups.size();
+  const auto shares = [&](size_t i) {
+    return share_cycle(lookups[i % count], lookups[(i + 1) % count], any_restarts);
+  };
+  size_t alone = 0;
+  while (alone < count && shares(alone)) ++alone;
+  int shared = 0;
+  for (size_t i = alone + 1; i < alone + count; ++i) {
+    if (!shares(i)) continue;
+    ++shared;
+    ++i;
+  }
+  return shared;
+}
+
+}  // namespace
+
+FrontEndBound bound_entry_lookups(std::span<const CodeRun> runs,
+                                  const FrontEndParameters& front_end) {
+  std::vector<WindowLookup> lookups;
+  for (const CodeRun run : runs) append_lookups(run, front_end, lookups);
+  int restarts = 0;
+  int reads = 0;
+  bool has_empty_window = false;
+  for (const WindowLookup& lookup : lookups) {
+    restarts += lookup.restarts();
+    reads += std::max(lookup.entries, 1);
+    has_empty_window |= lookup.entries == 0;
+  }
+  // With such a window, the reads of one iteration never share a cycle with the next one's.
+  if (has_empty_window) reads += reads % kEntriesInLookup;
+  const int cycles = static_cast<int>(lookups.size()) + kRestartCycles * restarts -
+                     count_shared_cycles(lookups, restarts > 0);
+  return {
+      std::max<double>(cycles, static_cast<double>(reads) / kEntriesInLookup), "uop cache",
+      restarts > 0 ? "the uop cache, with over two entries in a line of code," : "the uop cache"};
+}
+
+}  // namespace portent

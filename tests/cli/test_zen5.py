@@ -1,0 +1,85 @@
+"""What sets Zen 5 apart. Every figure was timed on it with `portent batch --measure`."""
+import pytest
+
+CPU = "znver5"
+
+
+def times(count, text):
+    return "; ".join([text] * count)
+
+
+def predict(portent, body, *flags):
+    text = f".intel_syntax noprefix; top:; {body}; dec r15; jnz top\n".replace("; ", "\n")
+    [region] = portent.regions(text, CPU, *flags)
+    return region
+
+
+ADDITION = "lea rcx, [rbx+0x12345678]"
+DEPENDENT_PAIRS = times(48, ADDITION + "; add rcx, 0x1234567")
+VECTOR_LOAD = "vmovups xmm0, [rsi+0x100]"
+NOPS = times(10, "nop")
+
+# With the first byte's place in its line.
+FRONT_END = {
+    "twelve instructions in a line": (times(11, "nop"), 0, 1.5),
+    "thirteen need a second lookup": (times(12, "nop"), 0, 3),
+    "twenty-five a third": (times(24, "nop"), 0, 5),
+    "an entry runs on into the next line": (times(17, ".nops 2"), 62, 2.25),
+    "a dense target has its own cycles": (times(13, ".nops 2"), 38, 4),
+    "two entries and a line with none": (times(7, ".nops 2"), 50, 2),
+    "six constants in an entry": (
+        times(4, "cmp dword ptr [rsi+8], 1") + "; " + times(7, "nop"), 0, 3),
+    "a move fuses with an addition": ("mov eax, ebx; add eax, edx; " + NOPS, 0, 1.5),
+    "but not with a negation": ("mov eax, ebx; neg eax; " + NOPS, 0, 3),
+    "nor with another width": ("mov eax, ebx; add rax, rdx; " + NOPS, 0, 3),
+}
+
+
+@pytest.mark.parametrize("name", FRONT_END)
+def test_front_end(portent, name):
+    body, start, cycles = FRONT_END[name]
+    assert predict(portent, body, "--align", start)["cycles"] == pytest.approx(cycles, rel=0.02)
+
+
+BACK_END = {
+    "an operation fused with a move keeps its latency": (
+        times(2, "mov eax, ebx; add eax, edx; mov ebx, eax; shl ebx, 1"), 3.99),
+    "six ALUs": (times(47, ADDITION), 8.02),
+    "a store takes an ALU's turn": (
+        times(16, "mov [rsi+0x1000], rax; " + times(5, ADDITION)), 16.19),
+    "products take turns of the shifters": (
+        times(16, times(2, "imul rax, rbx, 0x12345") + "; " + times(3, "rorx rcx, rbx, 3")), 21.01),
+    "readers are picked too early": (DEPENDENT_PAIRS, 25.48),
+    "independent uops are not": (times(96, ADDITION), 16.2),
+    "addresses go to the pickers in turn": (
+        times(12, times(2, VECTOR_LOAD) + "; " + times(2, "mov eax, [rsi+0x200]")), 17.07),
+
+    "six vector slots": (times(9, "movaps xmm0, xmm1"), 1.5),
+    "a lone load takes two": (
+        times(6, times(10, "{evex} vmovaps ymm0, ymm1") + "; vmovups ymm2, [rsi+0x1000]"), 12.03),
+    "shuffles avoid the busy pipe": (
+        times(24, "vmulps ymm0, ymm14, ymm15; vpshufb ymm1, ymm14, ymm15"), 16.32),
+    "only an addition gets a sum early": (
+        times(2, "vaddps xmm0, xmm0, xmm1") + "; vmulps xmm0, xmm0, xmm1", 8),
+    "a third input": ("vpternlogd zmm1, zmm0, zmm2, 0x96; vpternlogd zmm0, zmm1, zmm2, 0x96", 6),
+    "to a general register and back": ("vmovq rax, xmm0; vmovq xmm0, rax", 7),
+    "microcode": ("vphaddd ymm1, ymm2, ymm3; nop", 2.02),
+    "two halves make a whole": ("movlps xmm0, [rsi]; movhps xmm0, [rsi+8]; mulps xmm0, xmm0", 1),
+    "only side by side": ("movlps xmm0, [rsi]; nop; movhps xmm0, [rsi+8]", 4),
+
+    "a byte in memory is renamed": ("add byte ptr [rsi], 1", 1),
+    "so is an operand": ("imul eax, [rsi]; mov [rsi], eax", 3.01),
+    "even under another name": ("mov rcx, rsi; mov eax, [rsi]; inc eax; mov [rcx], eax", 1),
+    "but not for movzx": ("movzx eax, byte ptr [rsi]; inc eax; mov [rsi], al", 8.01),
+    "a failed forward": ("mov [rsi], ecx; mov rax, [rsi]", 14),
+}
+
+
+@pytest.mark.parametrize("name", BACK_END)
+def test_back_end(portent, name):
+    body, cycles = BACK_END[name]
+    assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.08)
+
+
+def test_lost_turns_are_explained(portent):
+    assert "picked before their inputs" in predict(portent, DEPENDENT_PAIRS)["excess"]
