@@ -23,7 +23,11 @@ Dispatch measure_dispatch(Laboratory& laboratory) {
     if (tried.rate >= kFusedNops * idiom.rate) return {idiom.filler, idiom.rate, true};
     if (tried.rate > best.rate) best = tried;
   }
-  return best;
+  // Zen 5's uop cache keeps up with its eight slots only while a line has at most twelve
+  // instructions, which shorter NOPs barely do.
+  constexpr double kWiderThanShortNopsAllow = 7.5;
+  const Dispatch sparse = time_filler("nop dword ptr [rax + 256]");
+  return sparse.rate > kWiderThanShortNopsAllow ? sparse : best;
 }
 
 bool stalls_decoders(Laboratory& laboratory, const Subject& subject, const Copies& copies) {

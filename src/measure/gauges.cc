@@ -45,10 +45,13 @@ bool window_can_be_gauged() { return !host_has_feature("sse4a"); }
 }  // namespace
 
 // Zen 4 takes two NOPs in a slot, so with half of its width they would still seem to fill it.
+// Zen 5's uop cache keeps up with dispatch only if a line has at most twelve instructions.
 std::vector<Bytes> width_probes(const Core* host) {
   const Instruction nop = decode_all(Isa::X86, long_nop(3)).front();
   if (host != nullptr && host->fuses(nop, nop)) return {assemble_intel("xor r8d, r8d")};
-  return {long_nop(3), long_nop(4), long_nop(1)};
+  if (host != nullptr && host->pipeline().front_end.uop_cache_entry_instructions > 0)
+    return {long_nop(6)};
+  return {long_nop(3), long_nop(4), long_nop(1), long_nop(6)};
 }
 
 WindowProbe::WindowProbe(int reorder_buffer) {

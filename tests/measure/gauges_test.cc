@@ -34,8 +34,9 @@ TEST(Gauges, TheWidthProbeTakesASlotOnEveryCore) {
     const Core& core = find_core(name);
     MachineCode code(0);
     code.append(width_probes(&core).front(), kCopies);
-    const double cycles = estimate(core, decode_all(Isa::X86, code.bytes()), {}).bounds.dispatch;
-    EXPECT_NEAR(kCopies / cycles, core.pipeline().rename.dispatch_width, 0.01) << name;
+    const Bounds bounds = estimate(core, decode_all(Isa::X86, code.bytes()), {}).bounds;
+    EXPECT_NEAR(kCopies / bounds.dispatch, core.pipeline().rename.dispatch_width, 0.01) << name;
+    EXPECT_LE(bounds.front_end, bounds.dispatch) << name;
   }
   EXPECT_NE(width_probes(&find_core("znver4")).front(), long_nop(3));
 }
