@@ -72,6 +72,13 @@ Figure Laboratory::run(const std::string& title, const Recipe& code,
   return measurement.figure();
 }
 
+Figure Laboratory::run_at_once(const Recipe& code, const std::vector<std::string>& init) {
+  constexpr double kSecondsForSomeSamples = 0.05;
+  Effort effort = effort_;
+  effort.patience = kSecondsForSomeSamples;
+  return Laboratory(stopwatch_, effort).run("", code, init);
+}
+
 double Laboratory::resolution() const {
   // An exit that is mispredicted in one run of the pair, with a start from the decoders.
   constexpr double kCyclesThatMayNotCancel = 40;

@@ -56,6 +56,8 @@ class Laboratory {
   // Cycles for one pass through `code`. Throws CodeFault.
   Figure run(const std::string& title, const Recipe& code, const std::vector<std::string>& init,
              Arrangement arrangement = Arrangement::Looped);
+  // The same for code beside which a busy machine hardly matters. It does not wait for a quiet one.
+  Figure run_at_once(const Recipe& code, const std::vector<std::string>& init);
   // By how many cycles a pass the experiment that ran last may be off because of its length.
   double resolution() const;
   // Counts events in the experiment that ran last, for one pass.

@@ -121,9 +121,12 @@ class FormRecorder {
     } catch (const Error& error) {
       fields[ProblemField] = error.what();
     }
+    unconfirmed_.erase(key);
     journal_.add(key, std::move(fields));
     return true;
   }
+
+  size_t awaiting_confirmation() const { return unconfirmed_.size(); }
 
  private:
   static std::string number(std::optional<double> value) {
@@ -216,7 +219,7 @@ Calibration calibrate(const CalibrationOptions& options, const ProgressCallback&
   for (int pass = 0; pass < 3; ++pass) {
     for (const Instruction& instruction : forms) {
       if (recorded(instruction) != nullptr) continue;
-      progress(done, forms.size());
+      progress(done + recorder.awaiting_confirmation() / 2, forms.size());
       done += recorder.record(instruction) ? 1 : 0;
     }
   }

@@ -6,6 +6,7 @@
 #include <limits>
 #include <tuple>
 
+#include "backend/name_pattern.h"
 #include "base/text.h"
 #include "measure/calibration/form_uops.h"
 #include "measure/calibration/microcode_fit.h"
@@ -181,8 +182,22 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   return measured;
 }
 
+// A hypervisor or the kernel may take these over. That leaves the gauges cold, so that few samples
+// pass, and there are no ports to find.
+std::optional<FormFindings> FormSurvey::survey_trap(const Subject& subject) {
+  constexpr double kFewestCyclesOfTrap = 500;
+  if (!fits_any(subject.form().mnemonic, "cpuid smsw sgdt sidt sldt str")) return std::nullopt;
+  const Copies copies = make_copies(subject, 1, typical_values(subject), Cut::Nothing);
+  const double cycles = laboratory_.run_at_once(copies.all(), copies.init).value;
+  if (cycles < kFewestCyclesOfTrap) return std::nullopt;
+  FormUops uops(core_, core_.timing(subject.instruction()));
+  uops.fit_to_throughput(cycles);
+  return FormFindings{.throughput = cycles, .correction = uops.rule_keys()};
+}
+
 FormFindings FormSurvey::measure(const Instruction& instruction) {
   const Subject subject(instruction);
+  if (const std::optional<FormFindings> trap = survey_trap(subject)) return *trap;
   if (!has_yardsticks_) find_yardsticks();
   RuleKeys keys;
   FormFindings findings = {.latency = latency_survey_.measure(subject, keys)};

@@ -43,6 +43,7 @@ class FormSurvey {
 
  private:
   void find_yardsticks();
+  std::optional<FormFindings> survey_trap(const Subject& subject);
   double quickest_run(const Copies& copies, double modelled);
   std::optional<double> survey_throughput(const Subject& subject, std::optional<double> latency,
                                           RuleKeys& keys);
