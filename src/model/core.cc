@@ -124,6 +124,9 @@ Timing Core::State::work_out(const Instruction& instruction) const {
   auto listed = table.timing(instruction);
   Timing timing = correct_timing(listed ? std::move(*listed) : borrow(instruction),
                                  rules.match(instruction), instruction, description.pipeline);
+  const int filled_slots =
+      timing.microcoded ? std::min<int>(timing.slots, timing.executed_uops()) : timing.slots;
+  timing.vector_slots = instruction.form->register_bits >= 128 ? filled_slots : 0;
   timing.fuses_as_first = timing.fuses_as_second = 0;
   const Facts facts = facts_of(instruction);
   for (size_t i = 0; i < description.fusions.size(); ++i) {

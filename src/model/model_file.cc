@@ -142,7 +142,12 @@ class ModelMerger {
     }
     const size_t listed = core_.ports.size();
     if (const ModelValue* names = last_value("units")) {
-      for (const ModelValue* name : names->items()) add_port(*name, true);
+      const bool is_of_base = files_.back()->find("units") == nullptr;
+      for (const ModelValue* name : names->items()) {
+        const bool yields =
+            is_named(name->text(), true) || core_.ports.size() == kMostPortsAndUnits;
+        if (!is_of_base || !yields) add_port(*name, true);
+      }
     }
     if (core_.ports.empty()) files_.back()->reject("the model needs 'extends' or 'ports'");
     const auto with_units = std::ssize(core_.ports);
@@ -152,24 +157,25 @@ class ModelMerger {
     return without_room;
   }
 
+  bool is_named(const std::string& name, bool is_unit) const {
+    const auto has_such_group = [&](const ModelValue* file) {
+      const ModelValue* groups = file->find("port_groups");
+      return groups != nullptr && groups->find(name) != nullptr;
+    };
+    // A base's groups need its port even if a later group takes the name.
+    return std::ranges::count(core_.ports, name, &Port::name) > 0 ||
+           (is_unit && std::ranges::any_of(files_, has_such_group));
+  }
+
   // A base can gain a port or a unit after a file that lists its own was written. Returns those for
   // which that file leaves no room.
   std::vector<std::string> inherit(std::string_view key, bool is_unit) {
     std::vector<std::string> without_room;
-    const auto is_named = [&](const std::string& name) {
-      const auto has_such_group = [&](const ModelValue* file) {
-        const ModelValue* groups = file->find("port_groups");
-        return groups != nullptr && groups->find(name) != nullptr;
-      };
-      // A base's groups need its port even if a later group takes the name.
-      return std::ranges::count(core_.ports, name, &Port::name) > 0 ||
-             (is_unit && std::ranges::any_of(files_, has_such_group));
-    };
     for (const ModelValue* file : files_) {
       const ModelValue* names = file->find(key);
       if (!names) continue;
       for (const ModelValue* name : names->items()) {
-        if (is_named(name->text())) continue;
+        if (is_named(name->text(), is_unit)) continue;
         if (core_.ports.size() < kMostPortsAndUnits) {
           add_port(*name, is_unit);
         } else {

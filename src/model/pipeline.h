@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -70,6 +71,12 @@ struct RenameParameters {
   // What runs the uops that the renamer inserts or fails to eliminate.
   PortMask integer_ports = 0;
   PortMask vector_move_ports = 0;
+
+  double dispatch_cycles(int slots, int vector_slots) const {
+    const double for_vectors =
+        vector_dispatch_width > 0 ? static_cast<double>(vector_slots) / vector_dispatch_width : 0;
+    return std::max(static_cast<double>(slots) / dispatch_width, for_vectors);
+  }
 };
 
 // When and how a uop that several ports could run is given to one.

@@ -44,6 +44,8 @@ struct Timing {
   // Uops as the decoders emit them, and as the renamer counts them (after un-lamination).
   uint16_t decoded_uops = 1;
   uint16_t slots = 1;
+  // Those that go to the vector side; not the ones that microcode leaves empty.
+  int vector_slots = 0;
   // If not 0, it starts a read of the uop cache, and takes this many more entries of that read.
   uint8_t uop_cache_padding = 0;
 

@@ -39,11 +39,7 @@ struct BodyStep {
   bool merges_alone = false;
 
   uint64_t end() const { return address + instruction->length; }
-  // Without those that microcode leaves empty.
-  int vector_slots() const {
-    if (instruction->form->register_bits < 128) return 0;
-    return timing->microcoded ? std::min(slots, timing->executed_uops()) : slots;
-  }
+  int vector_slots() const { return std::min(slots, timing->vector_slots); }
   // As the decoders emit them and the uop cache holds them.
   int decoded_uops() const { return fused_to_previous ? 0 : timing->decoded_uops; }
 };

@@ -63,6 +63,19 @@ std::string explain_dependencies(const Prediction& prediction) {
       slowest.iterations > 1 ? fmt::format(" over {} iterations", slowest.iterations) : "");
 }
 
+std::string explain_vector_slots(const Body& body, const Prediction& prediction) {
+  const RenameParameters& rename = body.pipeline.rename;
+  const bool loads = std::ranges::any_of(body.steps, [](const BodyStep& step) {
+    return step.vector_slots() > 0 && step.instruction->loads();
+  });
+  const std::string share =
+      fmt::format(", of which the loads of a cycle take {}", rename.vector_load_slots);
+  return fmt::format("The vector side has {} slots a cycle{}, so dispatch takes {}.",
+                     rename.vector_dispatch_width,
+                     loads && rename.vector_load_slots > 0 ? share : "",
+                     cycles_in_words(prediction.bounds.dispatch));
+}
+
 std::string explain_dispatch(const Body& body, const Prediction& prediction) {
   const int width = body.pipeline.rename.dispatch_width;
   if (std::ranges::any_of(body.steps, &BodyStep::merges_alone)) {
@@ -71,15 +84,12 @@ std::string explain_dispatch(const Body& body, const Prediction& prediction) {
         "them is dispatched alone. With that, dispatch takes {}.",
         cycles_in_words(prediction.bounds.dispatch));
   }
-  if (cycles_for_vector_slots(body) > static_cast<double>(body.slots) / width + 0.01) {
-    const RenameParameters& rename = body.pipeline.rename;
-    const std::string loads =
-        fmt::format(", of which the loads of a cycle take {}", rename.vector_load_slots);
-    return fmt::format("The vector side has {} slots a cycle{}, so dispatch takes {}.",
-                       rename.vector_dispatch_width, rename.vector_load_slots > 0 ? loads : "",
-                       cycles_in_words(prediction.bounds.dispatch));
+  const bool exceeds_width =
+      prediction.bounds.dispatch > static_cast<double>(body.slots) / width + 0.01;
+  if (exceeds_width && cycles_for_vector_slots(body) > prediction.bounds.dispatch - 0.01) {
+    return explain_vector_slots(body, prediction);
   }
-  if (prediction.bounds.dispatch > static_cast<double>(body.slots) / width + 0.01) {
+  if (exceeds_width) {
     return fmt::format("The core dispatches only so many uops of one kind a cycle, which takes {}.",
                        cycles_in_words(prediction.bounds.dispatch));
   }
@@ -124,9 +134,11 @@ std::string cause_of_excess(const Study& study, const Prediction& prediction) {
         study.body.pipeline.back_end.general_read_ports);
   }
   const double alus = std::popcount(study.body.pipeline.rename.integer_ports);
-  if (static_cast<double>(simulation.wasted_picks) >
+  if (static_cast<double>(simulation.wasted_picks + simulation.turns_for_results) >
       gap / 4 * alus * static_cast<double>(simulation.iterations)) {
-    return "uops are picked before their inputs are there, which wastes turns of the ALUs";
+    return simulation.wasted_picks >= simulation.turns_for_results
+               ? "uops are picked before their inputs are there, which wastes turns of the ALUs"
+               : "the results of multiplications are written in turns of the other ALUs";
   }
   if (lengthens_recurrence_with_move(study, prediction)) {
     return "a move in the recurrence is at times dispatched in the slot that cannot eliminate it";

@@ -50,13 +50,14 @@ class Pickers {
   }
 
   // Of the long operations that the first picker starts in a cycle, one writes its result in a turn
-  // of the second.
-  void write_long_result(ExecutionPorts& ports, ExecutionPorts::Booking start, int latency) {
+  // of the second. Returns whether this one does.
+  bool write_long_result(ExecutionPorts& ports, ExecutionPorts::Booking start, int latency) {
     const bool crosses = latency > kLongestLocalResult && start.cycle != last_long_start_ &&
                          (port_bit(start.port) & sides_[0] & alus_) != 0;
-    if (!crosses || (sides_[1] & alus_) == 0) return;
+    if (!crosses || (sides_[1] & alus_) == 0) return false;
     last_long_start_ = start.cycle;
     ports.take_turn(sides_[1] & alus_, start.cycle + latency - 1);
+    return true;
   }
 
  private:

@@ -94,18 +94,19 @@ Prediction predict(const Core& core, std::span<const Instruction> code,
 ResourceBound bound_resources(const Core& core, std::span<const Instruction> code) {
   PortBalance balance;
   int slots = 0;
+  int vector_slots = 0;
   for (size_t i = 0; i < code.size(); ++i) {
     const Timing& timing = core.timing(code[i]);
     const bool fused = i > 0 && timing.fuses_as_second != 0 &&
                        code[i - 1].end() == code[i].address && core.fuses(code[i - 1], code[i]);
     if (fused && !core.timing(code[i - 1]).eliminated_move) continue;
     if (!fused) slots += timing.slots;
+    vector_slots += timing.vector_slots;
     for (const Uop& uop : timing.uops) balance.add(uop.ports, uop.cycles);
   }
   const PortBalance::Bound ports = balance.bound();
-  const Bounds bounds{
-      .ports = ports.cycles,
-      .dispatch = static_cast<double>(slots) / core.pipeline().rename.dispatch_width};
+  const Bounds bounds{.ports = ports.cycles,
+                      .dispatch = core.pipeline().rename.dispatch_cycles(slots, vector_slots)};
   return {make_estimate(bounds, bounds.largest()), ports.ports};
 }
 
@@ -115,7 +116,7 @@ double reciprocal_throughput(const Core& core, const Instruction& instruction) {
   for (const Uop& uop : timing.uops) balance.add(uop.ports, uop.cycles);
   const Pipeline& pipeline = core.pipeline();
   double cycles = std::max(balance.bound().cycles,
-                           static_cast<double>(timing.slots) / pipeline.rename.dispatch_width);
+                           pipeline.rename.dispatch_cycles(timing.slots, timing.vector_slots));
   for (const PortLimit& limit : pipeline.back_end.dispatch_limits) {
     const auto uops = std::ranges::count_if(
         timing.uops, [&](const Uop& uop) { return is_within(uop.ports, limit.ports); });

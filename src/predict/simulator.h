@@ -27,6 +27,8 @@ struct SimulationListener {
   void on_frozen_cycle() {}
   // A uop was picked before its inputs were there, in so many cycles.
   void on_wasted_picks(int /*picks*/) {}
+  // An ALU wrote the result of another in place of starting a uop.
+  void on_turn_for_result() {}
   // A port or unit was taken for one of the step's uops.
   void on_port(int /*step*/, int /*port*/, int /*cycles*/) {}
   void on_uop(int64_t /*dispatched*/, int64_t /*ready*/, int64_t /*issued*/, int64_t /*done*/,
@@ -254,8 +256,10 @@ class Simulator {
       booking = ports_.book(operation, ports, ready, durations);
       if (booking.port >= 0) listener_.on_port(step_, booking.port, durations.port);
       if (booking.unit >= 0) listener_.on_port(step_, booking.unit, durations.unit);
-      if (operation.binding == Binding::Picked)
-        pickers_.write_long_result(ports_, booking, durations.latency);
+      if (operation.binding == Binding::Picked &&
+          pickers_.write_long_result(ports_, booking, durations.latency)) {
+        listener_.on_turn_for_result();
+      }
       if (durations.port == 0) booking.port = -1;
     }
     if (operation.shares_entry) {

@@ -1,6 +1,7 @@
 #include "predict/uop_cache_lookups.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 namespace portent {
@@ -26,23 +27,28 @@ int count_constants(const Instruction& instruction) {
 void append_lookups(CodeRun run, const FrontEndParameters& front_end,
                     std::vector<WindowLookup>& lookups) {
   const uint64_t bytes = front_end.uop_cache_window_bytes;
-  const uint64_t first_window = run.front().address / bytes;
-  const size_t first = lookups.size();
-  lookups.resize(first + (run.back().end() - 1) / bytes - first_window + 1);
-  lookups.back().ends_run = true;
+  uint64_t window = run.front().address / bytes;
+  lookups.emplace_back();
+  const auto reach = [&](uint64_t address) {
+    if (std::exchange(window, address / bytes) != address / bytes) lookups.emplace_back();
+  };
   int room = 0;
   int constants = 0;
   for (const BodyStep& step : run) {
     const int needed = count_constants(*step.instruction);
     constants += needed;
-    if (step.fused_to_previous) continue;
-    if (room == 0 || constants > front_end.uop_cache_entry_instructions) {
-      ++lookups[first + step.address / bytes - first_window].entries;
-      room = front_end.uop_cache_entry_instructions;
-      constants = needed;
+    reach(step.address);
+    if (!step.fused_to_previous) {
+      if (room == 0 || constants > front_end.uop_cache_entry_instructions) {
+        ++lookups.back().entries;
+        room = front_end.uop_cache_entry_instructions;
+        constants = needed;
+      }
+      --room;
     }
-    --room;
+    reach(step.end() - 1);
   }
+  lookups.back().ends_run = true;
 }
 
 // The predictor gives a taken branch's window and its target's in one cycle.
@@ -86,9 +92,9 @@ FrontEndBound bound_entry_lookups(std::span<const CodeRun> runs,
   if (has_empty_window) reads += reads % kEntriesInLookup;
   const int cycles = static_cast<int>(lookups.size()) + kRestartCycles * restarts -
                      count_shared_cycles(lookups, restarts > 0);
-  return {
-      std::max<double>(cycles, static_cast<double>(reads) / kEntriesInLookup), "uop cache",
-      restarts > 0 ? "the uop cache, with over two entries in a line of code," : "the uop cache"};
+  return {std::max<double>(cycles, static_cast<double>(reads) / kEntriesInLookup), "uop cache",
+          restarts > 0 ? "the uop cache, with too many instructions in a 64-byte line,"
+                       : "the uop cache"};
 }
 
 }  // namespace portent

@@ -70,6 +70,7 @@ BACK_END = {
     "a byte in memory is renamed": ("add byte ptr [rsi], 1", 1),
     "so is an operand": ("imul eax, [rsi]; mov [rsi], eax", 3.01),
     "even under another name": ("mov rcx, rsi; mov eax, [rsi]; inc eax; mov [rcx], eax", 1),
+    "or as a global": ("mov eax, [rip+counter]; inc eax; mov [rip+counter], eax", 1.01),
     "but not for movzx": ("movzx eax, byte ptr [rsi]; inc eax; mov [rsi], al", 8.01),
     "a failed forward": ("mov [rsi], ecx; mov rax, [rsi]", 14),
 }
@@ -83,3 +84,30 @@ def test_back_end(portent, name):
 
 def test_lost_turns_are_explained(portent):
     assert "picked before their inputs" in predict(portent, DEPENDENT_PAIRS)["excess"]
+
+
+def test_turns_for_products_are_explained(portent):
+    body, _ = BACK_END["products take turns of the shifters"]
+    assert "results of multiplications" in predict(portent, body)["excess"]
+
+
+def test_one_vector_move_takes_a_sixth_of_a_cycle(portent):
+    [move, *_] = predict(portent, "movaps xmm0, xmm1")["instructions"]
+    assert move["reciprocal_throughput"] == pytest.approx(1 / 6, abs=0.01)
+
+
+def test_lines_that_are_left_out_cost_nothing(portent):
+    text = "top: add %ebx, %eax\n.nops 400\ndec %ecx\njnz top\n"
+    assert portent.regions(text, CPU, "--lines", "1,3-4")[0]["cycles"] <= 2
+
+
+PORTS = [f"{kind}{index}" for kind, count in {"ALU": 6, "AGU": 4, "ST": 2, "FP": 6}.items()
+         for index in range(count)]
+
+
+@pytest.mark.parametrize("more", [["ROM"], [f"X{index}" for index in range(64 - len(PORTS) - 7)]])
+def test_a_file_s_own_ports_come_before_the_base_s_units(portent, tmp_path, more):
+    model = tmp_path / "core.toml"
+    model.write_text(f'version = 1\nname = "mine"\nextends = "{CPU}"\nports = {PORTS + more}\n')
+    report = portent.json("analyze", "-", "--model", model, stdin="imul %rax, %rax")
+    assert report["regions"][0]["cycles"] == 3

@@ -66,7 +66,7 @@ double modelled_throughput(const Core& core, const Timing& timing) {
   const double microcode =
       timing.microcoded ? microcode_time(core.pipeline().front_end, timing.decoded_uops) : 0;
   return std::max({port_bound(timing.uops), cache_reads, microcode,
-                   1.0 * timing.slots / core.pipeline().rename.dispatch_width});
+                   core.pipeline().rename.dispatch_cycles(timing.slots, timing.vector_slots)});
 }
 
 bool needs_confirming(const FormFindings& findings, const Timing& timing) {

@@ -83,7 +83,8 @@ std::string iaca_instruction_rows(const PathView& view, const PortColumns& ports
     text += fmt::format("|   {:<7}|{} {}\n", notes,
                         iaca_port_cycles(ports, ports.instructions[i], false),
                         intel_text(view.path.code[i]));
-    total += uops;
+    // An operation that is fused with a move has been counted with that.
+    if (!follows_fused) total += uops;
     follows_fused = cost.macro_fused && !follows_fused;
   }
   return text + fmt::format("Total Num Of Uops: {}\n", total);
