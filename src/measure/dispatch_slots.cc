@@ -7,6 +7,15 @@
 #include "model/timing.h"
 
 namespace portent {
+namespace {
+
+Copies as_nops(const Copies& copies) {
+  Copies nops;
+  for (const Recipe& part : copies.parts) nops.parts.push_back(part.as_nops());
+  return nops;
+}
+
+}  // namespace
 
 Dispatch measure_dispatch(Laboratory& laboratory) {
   // Where NOPs run this much faster than zeroing idioms, they are being fused.
@@ -41,21 +50,33 @@ bool stalls_decoders(Laboratory& laboratory, const Subject& subject, const Copie
 
 std::optional<int> count_slots(Laboratory& laboratory, const Subject& subject, Values values,
                                double throughput, const Dispatch& dispatch) {
-  // Few enough that a quarter of a slot shows.
+  // Few enough that half a slot shows.
   constexpr double kFewestCycles = 4;
   constexpr double kMostCycles = 10;
-  constexpr double kTolerance = 0.25;
+  constexpr int kMostCopies = 4;
+  constexpr double kTolerance = 0.5;
+  constexpr double kMostLoss = 1.08;
   const double cycles = std::max(kFewestCycles, std::ceil(1.5 * throughput) + 1);
   if (cycles > kMostCycles || needs_restoring(subject)) return std::nullopt;
-  const Copies copies = make_copies(subject, subject.most_copies(), values, Cut::Nothing);
+  const int count = std::min(subject.most_copies(), kMostCopies);
+  const Copies copies = make_copies(subject, count, values, Cut::Nothing);
   if (copies.helpers > 0) return std::nullopt;
   // In whole cycles, slots that have to be dispatched together leave no gaps.
   const double period = cycles * dispatch.width();
+  // Long code loses a little in Zen 5's front end, with or without the copies.
+  const std::optional<double> alone =
+      time_mix(laboratory, "Whole cycles of NOPs", as_nops(copies), {dispatch.filler}, period - 1);
+  if (!alone) return std::nullopt;
+  const double expected = std::clamp(*alone * dispatch.width(), period, kMostLoss * period);
   for (int slots = 1; slots <= kMostDecodedUops; ++slots) {
     const std::string title = fmt::format("Whole cycles if it takes {} of their slots", slots);
-    const auto taken = time_mix(laboratory, title, copies, {dispatch.filler}, period - slots);
-    if (!taken) break;
-    const double excess = *taken * dispatch.width() - period;
+    const auto time_excess = [&] {
+      const auto taken = time_mix(laboratory, title, copies, {dispatch.filler}, period - slots);
+      return taken.value_or(0) * dispatch.width() - expected;
+    };
+    // With a slot too few, Zen 5 often takes whole cycles as well, so one slow run must not decide.
+    double excess = time_excess();
+    for (int retry = 0; retry < 2 && excess >= kTolerance; ++retry) excess = time_excess();
     if (std::abs(excess) < kTolerance) return slots;
     if (excess < 0 || excess > 2 * dispatch.width()) break;
   }
@@ -73,10 +94,8 @@ std::optional<double> infer_slots(Laboratory& laboratory, const Subject& subject
   const auto cycles = time_mix(laboratory, "Dispatch slots", copies, {dispatch.filler}, filler);
   if (!cycles) return std::nullopt;
   // The same code with NOPs for the copies shows what the front end alone costs.
-  Copies control;
-  for (const Recipe& part : copies.parts) control.parts.push_back(part.as_nops());
   const double alone =
-      *time_mix(laboratory, "The same with NOPs", control, {dispatch.filler}, filler);
+      *time_mix(laboratory, "The same with NOPs", as_nops(copies), {dispatch.filler}, filler);
   const int fused_nops = dispatch.fuses_nops ? (copies.helpers + 2) / 2 : 0;
   // Two slots that cannot straddle dispatch groups leave gaps among the NOPs.
   const double dispatched = std::floor(1.1 * throughput * dispatch.width());
