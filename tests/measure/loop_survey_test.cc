@@ -104,6 +104,35 @@ TEST(LoopSurvey, ShortTailsThatCostHalfACycleAreNotAWiderCache) {
   EXPECT_EQ(front_end.decoders, 4);
 }
 
+TEST(LoopSurvey, AJumpAtThirteenInstructionsShowsZen5sEntries) {
+  ModelDraft draft(find_core("llvm:znver5"), "llvm:znver5");
+  draft.set("rename", "dispatch_width", "8");
+  draft.add_fusion(R"(first = "dec", second = "jne")");
+  draft.add_rule(R"(match = "xor", when = "same_sources", eliminated = true)");
+  // Timed on Zen 5.
+  UopCacheFindings findings;
+  for (int uops = 9; uops <= 24; ++uops) {
+    const std::vector<std::string> idioms(uops - 1, "xor eax, eax");
+    findings.short_loops.push_back({join(idioms, "; "), uops <= 12 ? uops / 8.0 : 3});
+  }
+  apply_uop_cache_findings(findings, draft);
+  EXPECT_EQ(load_core(draft.text(), "test.toml").pipeline().front_end.uop_cache_entry_instructions,
+            6);
+}
+
+TEST(LoopSurvey, AMoveThatCostsNothingBesideAnAdditionIsFused) {
+  const auto fuses_after = [](double beside, double apart) {
+    ModelDraft draft(find_core("llvm:znver5"), "llvm:znver5");
+    draft.add_rule(R"(match = "mov", operands = "r64,r64", eliminated = true)");
+    apply_loop_findings({.move_beside_addition = beside, .move_apart_from_addition = apart}, draft);
+    return load_core(draft.text(), "test.toml")
+        .fuses(first_instruction_of("mov rax, rbx"), first_instruction_of("sub rax, rcx"));
+  };
+  // Twelve slots and thirteen, six in a cycle.
+  EXPECT_TRUE(fuses_after(12 / 6.0, 13 / 6.0));
+  EXPECT_FALSE(fuses_after(13 / 6.0, 13 / 6.0));
+}
+
 TEST(LoopSurvey, LoopsAtThePaceOfDispatchShowNoUopCache) {
   EXPECT_EQ(pipeline_after({.uop_cache = loops_read_in_groups_of(64)}).front_end.uop_cache_uops, 0);
 }

@@ -6,8 +6,29 @@
 #include <cmath>
 
 #include "backend/host_features.h"
+#include "measure/calibration/pipeline_survey.h"
+#include "model/catalog.h"
 
 namespace portent {
+namespace {
+
+// Thirteen slots in place of twelve take a twelfth longer.
+bool fuses_moves(const LoopFindings& findings, const ModelDraft& draft) {
+  if (!(findings.move_beside_addition < 0.94 * findings.move_apart_from_addition)) return false;
+  const Core& core = load_core(draft.text(), "the calibrated model");
+  return core.timing(first_instruction_of("mov r11, r12")).eliminated_move;
+}
+
+// With the operations that Zen 5 fuses.
+std::string fusion_with_move(const char* register_kind) {
+  return fmt::format(
+      R"(first = {{ match = "mov", operands = "{0},{0}" }}, second = {{ match = "add sub and or )"
+      R"(xor adc sbb inc dec not shl shr sar", operands = "{0},...", )"
+      R"(unless = "memory same_sources" }}, same_register = true)",
+      register_kind);
+}
+
+}  // namespace
 
 LoopFindings survey_loops(CoreClock& clock, int dispatch_width) {
   LoopFindings findings = {
@@ -27,6 +48,11 @@ LoopFindings survey_loops(CoreClock& clock, int dispatch_width) {
   };
   if (host_has_feature("avx")) findings.vector_operation = time_addresses("vpaddd xmm15, xmm14");
   findings.comparison = time_addresses("cmp r12");
+  const auto time_with_idioms = [&](const std::string& start) {
+    return clock.loop_cycles(start + " among idioms", Recipe().add(start).add("xor r8d, r8d", 9));
+  };
+  findings.move_beside_addition = time_with_idioms("mov r11, r12; add r11, r13; xor r8d, r8d");
+  findings.move_apart_from_addition = time_with_idioms("mov r11, r12; xor r8d, r8d; add r11, r13");
   findings.uop_cache = survey_uop_cache(clock, dispatch_width);
   findings.schedulers = survey_schedulers(clock);
   return findings;
@@ -54,6 +80,10 @@ std::vector<Disagreement> apply_loop_findings(const LoopFindings& findings, Mode
     draft.add_rule(R"(when = "plain base_and_index memory", any = "add logic compare", )"
                    R"(unless = "locked", slots = 2)");
     draft.add_rule(R"(match = "mov", when = "base_and_index store", slots = 2)");
+  }
+  if (fuses_moves(findings, draft)) {
+    disagreements.push_back({"slots of a move and an operation on the copy", "", 1, 2});
+    for (const char* kind : {"r32", "r64"}) draft.add_fusion(fusion_with_move(kind));
   }
   // The schedulers' loops are simulated behind the front end that was found.
   std::ranges::copy(apply_uop_cache_findings(findings.uop_cache, draft),

@@ -28,6 +28,9 @@ struct LoopFindings {
   double store_being_read = 0;
   AddressCosts vector_operation;
   AddressCosts comparison;
+  // Of a loop with a move and an addition to the copy, side by side and with a slot between them.
+  double move_beside_addition = 0;
+  double move_apart_from_addition = 0;
   UopCacheFindings uop_cache;
   SchedulerFindings schedulers;
 };

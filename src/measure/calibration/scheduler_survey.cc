@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "base/text.h"
 #include "measure/calibration/pipeline_survey.h"
 #include "measure/random.h"
@@ -88,6 +90,23 @@ Design ranked_slots(const Core& core) {
            {"scheduler_release_cycles", fmt::to_string(ice_lake.scheduler_release_cycles)}}};
 }
 
+// As on Zen 5: one picker has the ALUs that shift, and one the rest.
+Design two_pickers(const Core& core) {
+  const BackEndParameters& zen = find_core("znver5").pipeline().back_end;
+  const PortMask alus = core.pipeline().rename.integer_ports;
+  const PortMask shifters = core.timing(first_instruction_of("shl r12, 3")).uops.at(0).ports & alus;
+  const PortMask second = lowest_ports(shifters != 0 ? shifters : alus, std::popcount(alus) / 2);
+  return {"back_end",
+          {{"first_picker_ports", in_quotes(list_of(core, alus & ~second))},
+           {"second_picker_ports", in_quotes(list_of(core, second))},
+           {"picker_imbalance", fmt::to_string(zen.picker_imbalance)},
+           {"wakes_speculatively", "true"},
+           {"schedulers", fmt::format(R"([{{ ports = "{}", uops = {} }}])", list_of(core, alus),
+                                      zen.schedulers.front().count)},
+           {"dispatch_to_issue_cycles", fmt::to_string(zen.dispatch_to_issue_cycles)},
+           {"scheduler_release_cycles", fmt::to_string(zen.scheduler_release_cycles)}}};
+}
+
 // As on Zen: uops are dealt to a queue for each ALU, which an address unit may share. The loops say
 // nothing of the vector side, so it is left to choose at issue.
 Design queue_for_each_alu(const Core& core, const std::string& choice, int entries) {
@@ -134,8 +153,11 @@ std::vector<Disagreement> apply_scheduler_findings(const SchedulerFindings& find
   const Disagreement at_rename = {"chooses ports at rename", "", 1, 0};
   constexpr size_t kInTurn = 2;
   const Core& core = load_core(draft.text(), "the calibrated model");
-  const Design choices[] = {port_choice("least_loaded"), port_choice("alternating_slots"),
-                            port_choice("round_robin"), ranked_slots(core)};
+  std::vector<Design> choices = {port_choice("least_loaded"), port_choice("alternating_slots"),
+                                 port_choice("round_robin"), ranked_slots(core)};
+  constexpr int kAlusOfTwoPickers = 6;
+  if (std::popcount(core.pipeline().rename.integer_ports) >= kAlusOfTwoPickers)
+    choices.push_back(two_pickers(core));
   const std::optional<size_t> choice = adopt_nearest(choices, findings.mixes, draft);
   if (choice && choice != kInTurn) return {at_rename};
 

@@ -36,6 +36,18 @@ Design cache_of_width(int width, bool shares_tails) {
   return design;
 }
 
+// Dense code is slow there even from the cache, so the long loops cannot tell its capacity.
+Design cache_of_zen5() {
+  const FrontEndParameters& zen = find_core("znver5").pipeline().front_end;
+  return {"front_end",
+          {{"uop_cache_entry_instructions", fmt::to_string(zen.uop_cache_entry_instructions)},
+           {"uop_cache_windows_per_cycle", fmt::to_string(zen.uop_cache_windows_per_cycle)},
+           {"uop_cache_width", fmt::to_string(zen.uop_cache_width)},
+           {"uop_cache_uops", fmt::to_string(zen.uop_cache_uops)},
+           {"taken_branches", fmt::to_string(zen.taken_branches)},
+           {"decoders", fmt::to_string(zen.decoders)}}};
+}
+
 // A loop that overflows the cache also loses cycles in switching to the decoders and back.
 void add_capacity(const UopCacheFindings& findings, Design& design) {
   constexpr double kNoise = 0.2;
@@ -72,6 +84,8 @@ std::vector<Disagreement> apply_uop_cache_findings(const UopCacheFindings& findi
       if (pipeline.front_end.uop_cache_uops == 0) add_capacity(findings, designs.back());
     }
   }
+  designs.push_back(cache_of_zen5());
+  widths.push_back(find_core("znver5").pipeline().front_end.uop_cache_width);
   const std::optional<size_t> nearest = adopt_nearest(designs, findings.short_loops, draft);
   if (!nearest) return {};
   return {{"uop_cache_width", "", static_cast<double>(widths[*nearest]), 0}};
