@@ -90,9 +90,11 @@ FrontEndBound bound_entry_lookups(std::span<const CodeRun> runs,
   }
   // With such a window, the reads of one iteration never share a cycle with the next one's.
   if (has_empty_window) reads += reads % kEntriesInLookup;
-  const int cycles = static_cast<int>(lookups.size()) + kRestartCycles * restarts -
-                     count_shared_cycles(lookups, restarts > 0);
-  return {std::max<double>(cycles, static_cast<double>(reads) / kEntriesInLookup), "uop cache",
+  // A loop in one window shares a cycle with its own next trip.
+  const double shared =
+      lookups.size() == 1 && restarts == 0 ? 0.5 : count_shared_cycles(lookups, restarts > 0);
+  const double cycles = static_cast<double>(lookups.size()) + kRestartCycles * restarts - shared;
+  return {std::max(cycles, static_cast<double>(reads) / kEntriesInLookup), "uop cache",
           restarts > 0 ? "the uop cache, with too many instructions in a 64-byte line,"
                        : "the uop cache"};
 }
