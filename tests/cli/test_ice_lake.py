@@ -1,17 +1,10 @@
 """What sets Ice Lake-SP apart. Every figure was timed on it with `portent batch --measure`."""
 import pytest
 
+from timed_loops import predictor, times
+
 CPU = "icelake-server"
-
-
-def times(count, text):
-    return "; ".join([text] * count)
-
-
-def predict(portent, body, *flags):
-    text = f".intel_syntax noprefix; top:; {body}; dec r15; jnz top\n".replace("; ", "\n")
-    [region] = portent.regions(text, CPU, *flags)
-    return region
+predict = predictor(CPU)
 
 
 AVERAGES = times(12, "vpavgw xmm0, xmm0, xmm1")

@@ -1,20 +1,13 @@
 """Skylake's front end and renamer. Every figure was timed on Skylake-SP."""
 import pytest
 
+from timed_loops import predictor, times
+
 CPU = "skylake-avx512"
+predict = predictor(CPU)
 
 
-def times(count, text):
-    return "; ".join([text] * count)
-
-
-def predict(portent, body, start):
-    """The body ends in a fused branch of five bytes, and starts `start` bytes into a line."""
-    text = f".intel_syntax noprefix; top:; {body}; dec r15; jnz top\n".replace("; ", "\n")
-    [region] = portent.regions(text, CPU, "--align", start)
-    return region
-
-
+# With the first byte's place in its line.
 CASES = {
     "a short loop across a 32-byte boundary": (times(3, ".nops 4"), 24, 1),
     "the same across a 64-byte line": (times(3, ".nops 4"), 56, 2),
@@ -27,7 +20,7 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_timed_loops(portent, name):
     body, start, cycles = CASES[name]
-    assert predict(portent, body, start)["cycles"] == pytest.approx(cycles, rel=0.06)
+    assert predict(portent, body, "--align", start)["cycles"] == pytest.approx(cycles, rel=0.06)
 
 
 def test_the_decoders_take_one_branch_a_cycle(portent):
@@ -42,4 +35,4 @@ def test_the_decoders_take_one_branch_a_cycle(portent):
     ("add dword ptr [rsi], 1", 2), ("vpmulld ymm0, ymm1, [rsi]", 3), ("popcnt eax, [rsi+rcx]", 1),
     ("cmove eax, [rsi]", 1), ("cmove eax, [rsi+rcx]", 2)])
 def test_slots_of_memory_forms(portent, text, slots):
-    assert predict(portent, text, 0)["instructions"][0]["fused_uops"] == slots
+    assert predict(portent, text)["instructions"][0]["fused_uops"] == slots

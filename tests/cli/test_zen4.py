@@ -1,22 +1,14 @@
 """What sets Zen 4 apart. Every figure was timed on it with `portent batch --measure`."""
 import pytest
 
+from timed_loops import predictor, times
+
 CPU = "znver4"
-
-
-def times(count, text):
-    return "; ".join([text] * count)
+predict = predictor(CPU)
 
 
 def among_fillers(text, fillers):
     return times(6, f"{text}; {times(fillers, 'xor r8d, r8d')}")
-
-
-def predict(portent, body, *flags):
-    end = "" if body.endswith(" top") else "; dec r15; jnz top"
-    text = f".intel_syntax noprefix; top:; {body}{end}\n".replace("; ", "\n")
-    [region] = portent.regions(text, CPU, *flags)
-    return region
 
 
 ADDITION = "lea r9, [r13+1]"

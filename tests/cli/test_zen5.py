@@ -1,17 +1,10 @@
 """What sets Zen 5 apart. Every figure was timed on it with `portent batch --measure`."""
 import pytest
 
+from timed_loops import predictor, times
+
 CPU = "znver5"
-
-
-def times(count, text):
-    return "; ".join([text] * count)
-
-
-def predict(portent, body, *flags):
-    text = f".intel_syntax noprefix; top:; {body}; dec r15; jnz top\n".replace("; ", "\n")
-    [region] = portent.regions(text, CPU, *flags)
-    return region
+predict = predictor(CPU)
 
 
 ADDITION = "lea rcx, [rbx+0x12345678]"
