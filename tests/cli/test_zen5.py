@@ -75,6 +75,11 @@ def test_back_end(portent, name):
     assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.08)
 
 
+@pytest.mark.parametrize("text", ["mov [rsi], eax", "mov dword ptr [rsi], 1", "push rax"])
+def test_a_store_takes_one_slot(portent, text):
+    assert predict(portent, text)["instructions"][0]["fused_uops"] == 1
+
+
 def test_lost_turns_are_explained(portent):
     assert "picked before their inputs" in predict(portent, DEPENDENT_PAIRS)["excess"]
 
