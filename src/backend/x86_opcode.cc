@@ -43,6 +43,7 @@ std::string x86_register_kind(const X86Register& reg) {
 void read_printed_operands(std::string_view text, X86Opcode& opcode) {
   Form& form = opcode.form;
   opcode.broadcasts = text.find("{1to") != std::string_view::npos;
+  opcode.zeroes_masked = text.find("{z}") != std::string_view::npos;
   for (std::string_view operand : split(text, ",")) {
     operand = trim(operand.substr(0, operand.find('{')));
     if (operand.empty()) continue;

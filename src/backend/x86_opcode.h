@@ -42,6 +42,8 @@ struct X86Opcode {
   bool loads = false;
   bool stores = false;
   bool broadcasts = false;
+  // Elements that its mask leaves out become zero.
+  bool zeroes_masked = false;
   // The destination is an input only for the elements that it keeps.
   bool merges_destination = false;
   // With 66h its immediate shrinks to 16 bits.

@@ -22,6 +22,7 @@ class X86Describer {
     out_.form = &opcode_.form;
     out_.flow = opcode_.flow;
     if (opcode_.form.operation == Operation::Nop) return;
+    add_unlisted_merge();
     add_explicit_operands();
     add_implicit_operands();
     add_memory_access();
@@ -68,6 +69,15 @@ class X86Describer {
     const bool stored = opcode_.form.operation == Operation::Move &&
                         (opcode_.stores || opcode_.family == X86Family::Push);
     return stored ? ReadRole::StoreData : ReadRole::Data;
+  }
+
+  // LLVM does not list the old destination of a masked move that is encoded as a store.
+  void add_unlisted_merge() {
+    const bool is_unlisted =
+        opcode_.mask_operand == 1 && description_.getNumDefs() == 1 && !opcode_.zeroes_masked;
+    if (is_unlisted && register_at(0).reg.file() == RegisterFile::Vector) {
+      read(register_at(0), ReadRole::Merge, -1);
+    }
   }
 
   void add_explicit_operands() {
