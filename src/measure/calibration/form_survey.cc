@@ -131,8 +131,12 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
     return operand.read && operand.written && !is_shared_chain(subject, operand) &&
            latency.value_or(0) > 0.85 * cycles * copies.destinations;
   });
+  // A helper and its reader are a dependent pair, and Zen 5's six ALUs run only two of those a
+  // cycle.
+  constexpr double kMostDependentUops = 4;
   const double alus = std::popcount(core_.pipeline().rename.integer_ports);
-  const double helped = (copies.helpers + 1) / std::clamp(alus, 1.0, dispatch_.width());
+  const double rate = std::max(std::min({alus, dispatch_.width(), kMostDependentUops}), 1.0);
+  const double helped = (copies.helpers + 1) / rate;
   const bool exact = !waits && (copies.helpers == 0 || cycles > 1.2 * helped);
   const std::optional<double> measured = exact ? std::optional(cycles) : std::nullopt;
   const auto explains = [&](double bound) {

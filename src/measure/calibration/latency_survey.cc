@@ -130,6 +130,8 @@ std::optional<double> LatencySurvey::measure_result(const Subject& subject, Rule
       slowest_input = &*from;
     }
   }
+  // Zen 5's adder takes a cycle more from the old value under a mask than from its sources.
+  if (slowest && instruction.has(Trait::Masked)) slowest = std::ranges::max(inputs);
   const auto address =
       std::ranges::find(subject.operands(), Operand::Kind::Address, &Operand::kind);
   // A register that is only merged into, as by a scalar conversion, skips the work on what is
