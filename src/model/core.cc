@@ -44,6 +44,25 @@ Timing guess_timing(const Instruction& instruction, const Pipeline& pipeline) {
   return timing;
 }
 
+// Mask, MMX and x87 registers are the vector side's too. A plain store has one slot there.
+int count_vector_slots(const Instruction& instruction, const Timing& timing,
+                       const RenameParameters& rename) {
+  const Form& form = *instruction.form;
+  const auto is_mask = [](const auto& use) { return use.reg.file() == RegisterFile::Predicate; };
+  const bool is_vector = form.register_bits >= 128 || form.encoding == Encoding::Mmx ||
+                         form.encoding == Encoding::X87 ||
+                         std::ranges::any_of(instruction.reads, is_mask) ||
+                         std::ranges::any_of(instruction.writes, is_mask);
+  if (!is_vector) return 0;
+  if (timing.microcoded || timing.slots > kMostDecodedUops) {
+    // Microcode is written to fit the vector side's share of each of its cycles.
+    const int share = timing.slots * rename.vector_dispatch_width / rename.dispatch_width;
+    return std::min({int{timing.slots}, share, timing.executed_uops()});
+  }
+  const bool computes = std::ranges::count(timing.uops, UopKind::Compute, &Uop::kind) > 0;
+  return instruction.stores() && !computes ? 1 : timing.slots;
+}
+
 }  // namespace
 
 struct Core::State {
@@ -124,9 +143,7 @@ Timing Core::State::work_out(const Instruction& instruction) const {
   auto listed = table.timing(instruction);
   Timing timing = correct_timing(listed ? std::move(*listed) : borrow(instruction),
                                  rules.match(instruction), instruction, description.pipeline);
-  const int filled_slots =
-      timing.microcoded ? std::min<int>(timing.slots, timing.executed_uops()) : timing.slots;
-  timing.vector_slots = instruction.form->register_bits >= 128 ? filled_slots : 0;
+  timing.vector_slots = count_vector_slots(instruction, timing, description.pipeline.rename);
   timing.fuses_as_first = timing.fuses_as_second = 0;
   const Facts facts = facts_of(instruction);
   for (size_t i = 0; i < description.fusions.size(); ++i) {

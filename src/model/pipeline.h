@@ -51,7 +51,10 @@ struct RenameParameters {
   int dispatch_width = 4;
   int uop_dispatch_width = 0;
   int vector_dispatch_width = 0;
+  int vector_packing_slots = 0;
   int vector_load_slots = 0;
+  bool keeps_two_slots_together = false;
+  PortMask last_slot_excluded_ports = 0;
   int unlaminating_entries = 0;
   int retire_width = 0;
   int move_elimination_slots = 0;

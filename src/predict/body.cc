@@ -163,6 +163,18 @@ int own_slots(const BodyStep& step, const RenameParameters& rename) {
   return std::max<int>(step.timing->slots, loads_for_branch ? 2 : 0);
 }
 
+// A load comes first among an instruction's slots, and a store or a result for the integer side
+// last.
+int room_in_group(const BodyStep& step, const RenameParameters& rename) {
+  const int together = rename.keeps_two_slots_together && step.slots == 2 ? 2 : 1;
+  if (rename.last_slot_excluded_ports == 0 || step.slots == 0) return together;
+  const bool avoids_last = std::ranges::any_of(step.timing->uops, [&](const Uop& uop) {
+    return (uop.ports & ~rename.last_slot_excluded_ports) == 0 &&
+           (together == 1 || uop.kind != UopKind::Load);
+  });
+  return together + (avoids_last ? 1 : 0);
+}
+
 }  // namespace
 
 bool is_renamed_apart(const Instruction& instruction, const Write& write,
@@ -188,6 +200,7 @@ Body make_body(const Core& core, std::span<const Instruction> code, const Predic
   if (rename.unfolding_latency > 0) follow_folded_constants(body);
   for (BodyStep& step : body.steps) {
     step.slots = own_slots(step, rename) + step.stack_sync + static_cast<bool>(step.merged);
+    step.room = room_in_group(step, rename);
     body.slots += step.slots;
   }
   return body;

@@ -18,6 +18,8 @@ struct BodyStep {
   uint64_t address = 0;
   // Dispatch slots, with the uops that the renamer inserts; 0 for the second of a fused pair.
   int slots = 0;
+  // The slots that its dispatch group must still have, or else it starts the next.
+  int room = 0;
   bool taken = false;
   bool fuses_with_next = false;
   bool fused_to_previous = false;

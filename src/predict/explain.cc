@@ -63,45 +63,49 @@ std::string explain_dependencies(const Prediction& prediction) {
       slowest.iterations > 1 ? fmt::format(" over {} iterations", slowest.iterations) : "");
 }
 
-std::string explain_vector_slots(const Body& body, const Prediction& prediction) {
-  const RenameParameters& rename = body.pipeline.rename;
-  const bool loads = std::ranges::any_of(body.steps, [](const BodyStep& step) {
-    return step.vector_slots() > 0 && step.instruction->loads();
-  });
-  const std::string share =
-      fmt::format(", of which the loads of a cycle take {}", rename.vector_load_slots);
+std::string explain_vector_slots(const Study& study) {
+  const RenameParameters& rename = study.body.pipeline.rename;
+  const DispatchBound& bound = study.dispatch;
+  int slots = 0;
+  for (const BodyStep& step : study.body.steps) slots += step.vector_slots();
+  std::string loss;
+  if (bound.vector_slots_and_loads > bound.vector_slots) {
+    loss = fmt::format(", of which the loads of a cycle take {}", rename.vector_load_slots);
+  } else if (bound.vector_slots * rename.vector_dispatch_width > slots + 0.01) {
+    loss = ", and starts a new cycle where other instructions break up a run of its own";
+  }
   return fmt::format("The vector side has {} slots a cycle{}, so dispatch takes {}.",
-                     rename.vector_dispatch_width,
-                     loads && rename.vector_load_slots > 0 ? share : "",
-                     cycles_in_words(prediction.bounds.dispatch));
+                     rename.vector_dispatch_width, loss, cycles_in_words(bound.cycles()));
 }
 
-std::string explain_dispatch(const Body& body, const Prediction& prediction) {
-  const int width = body.pipeline.rename.dispatch_width;
+std::string explain_dispatch(const Study& study) {
+  const Body& body = study.body;
+  const DispatchBound& bound = study.dispatch;
+  const std::string cycles = cycles_in_words(bound.cycles());
   if (std::ranges::any_of(body.steps, &BodyStep::merges_alone)) {
     return fmt::format(
         "A register is read after its high byte was written, and the uop that merges "
         "them is dispatched alone. With that, dispatch takes {}.",
-        cycles_in_words(prediction.bounds.dispatch));
+        cycles);
   }
-  const bool exceeds_width =
-      prediction.bounds.dispatch > static_cast<double>(body.slots) / width + 0.01;
-  if (exceeds_width && cycles_for_vector_slots(body) > prediction.bounds.dispatch - 0.01) {
-    return explain_vector_slots(body, prediction);
+  const int width = body.pipeline.rename.dispatch_width;
+  const std::string need = fmt::format(
+      "The core dispatches {} slots a cycle, and an iteration needs {}.", width, body.slots);
+  if (bound.cycles() <= static_cast<double>(body.slots) / width + 0.01) return need;
+  if (bound.cycles() == bound.groups) {
+    return fmt::format("{} Not every instruction can go in a cycle's last slot, so that takes {}.",
+                       need, cycles);
   }
-  if (exceeds_width) {
-    return fmt::format("The core dispatches only so many uops of one kind a cycle, which takes {}.",
-                       cycles_in_words(prediction.bounds.dispatch));
-  }
-  return fmt::format("The core dispatches {} slots a cycle, and an iteration needs {}.", width,
-                     body.slots);
+  if (bound.cycles() > bound.kinds) return explain_vector_slots(study);
+  return fmt::format("The core dispatches only so many uops of one kind a cycle, which takes {}.",
+                     cycles);
 }
 
 std::string explain_bottleneck(const Study& study, const Prediction& prediction) {
   switch (prediction.bottleneck) {
     case Bottleneck::Ports: return explain_ports(study, prediction);
     case Bottleneck::Dependencies: return explain_dependencies(prediction);
-    case Bottleneck::Dispatch: return explain_dispatch(study.body, prediction);
+    case Bottleneck::Dispatch: return explain_dispatch(study);
     case Bottleneck::FrontEnd:
       return fmt::format("In the front end, {} takes {}.", study.front_end.limit,
                          cycles_in_words(prediction.bounds.front_end));

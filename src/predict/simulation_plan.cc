@@ -170,6 +170,7 @@ SimulationPlan plan_simulation(const Body& body, const MemoryBehaviour& memory,
     const Timing& timing = *body.steps[step].timing;
     plan.entries.back().unlaminates =
         body.pipeline.rename.unlaminating_entries > 0 && timing.slots > timing.decoded_uops;
+    plan.entries.back().room = body.steps[step].room;
     if (body.pipeline.rename.vector_dispatch_width > 0)
       plan.entries.back().vector_slots = body.steps[step].vector_slots();
     if (!memory.commit_cycles.empty())

@@ -84,6 +84,8 @@ struct SimulationPlan {
     StallCause shortage;
     // It leaves the uop queue as one uop, and is dispatched as two.
     bool unlaminates = false;
+    // See BodyStep::room.
+    int room = 1;
     // Those that count against the vector side's own width, if it has one.
     int vector_slots = 0;
     // The cycles for which its store holds the cache's write port.

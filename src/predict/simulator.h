@@ -16,6 +16,7 @@
 #include "predict/simulation_plan.h"
 #include "predict/speculative_wakeup.h"
 #include "predict/staging_queue.h"
+#include "predict/vector_renamer.h"
 
 namespace portent {
 
@@ -53,6 +54,7 @@ class Simulator {
         ports_(plan, static_cast<int>(body.core.ports().size())),
         schedulers_(back_end_, back_end_.scheduler_release_cycles),
         staging_queue_(body.pipeline, plan),
+        vector_renamer_(body.pipeline.rename),
         dealer_(plan.macro_ops),
         counters_(back_end_.port_choice),
         pickers_(body.pipeline),
@@ -60,7 +62,6 @@ class Simulator {
         read_ports_(back_end_.general_read_ports),
         width_(body.pipeline.rename.dispatch_width),
         uop_width_(body.pipeline.rename.uop_dispatch_width),
-        vector_width_(body.pipeline.rename.vector_dispatch_width),
         unlaminating_entries_(body.pipeline.rename.unlaminating_entries),
         slot_without_elimination_(body.pipeline.rename.slot_without_move_elimination),
         delivery_per_slot_(static_cast<int64_t>(front_end_cycles * (1 << kDeliveryBits) /
@@ -87,7 +88,7 @@ class Simulator {
     step_ = 0;
     for (const SimulationPlan::Entry& entry : plan_.entries) {
       wait_to_dispatch(entry);
-      int64_t done = -1;
+      int64_t done = entry.vector_slots > 0 ? vector_renamer_.cycle() : -1;
       for (int i = 0; i < entry.operations; ++i) done = std::max(done, execute(*operation++));
       retirement_.retire(entry, done);
       listener_.on_retire(step_++, retirement_.cycle());
@@ -129,7 +130,7 @@ class Simulator {
       listener_.on_stall(StallCause::Scheduler, width_);
       tick();
     }
-    slots_ = uops_ = vector_slots_ = unlaminated_ = 0;
+    slots_ = uops_ = unlaminated_ = 0;
     limited_uops_ = {};
   }
 
@@ -154,8 +155,9 @@ class Simulator {
     delivery_ += entry.slots * delivery_per_slot_;
     for (const int64_t freed = retirement_.cycle_of_earlier(entry.window); cycle() <= freed;)
       stall(entry.shortage);
-    if (entry.vector_slots > 0) wait_for_vector_slots(entry.vector_slots);
+    if (slots_ + entry.room > width_ && slots_ > 0) stall(StallCause::DispatchGroup);
     if (entry.unlaminates) wait_to_unlaminate();
+    if (vector_renamer_.is_used()) vector_renamer_.pass(entry.slots, entry.vector_slots, cycle());
     slots_left_in_entry_ = entry.slots;
   }
 
@@ -175,12 +177,6 @@ class Simulator {
       if (dealer_.take()) break;
     }
     --slots_left_in_entry_;
-  }
-
-  void wait_for_vector_slots(int slots) {
-    if (vector_slots_ > 0 && vector_slots_ + slots > vector_width_)
-      stall(StallCause::DispatchGroup);
-    vector_slots_ += slots;
   }
 
   // Only the first few uops that leave the queue in a cycle can split, and both halves go in it.
@@ -227,7 +223,8 @@ class Simulator {
 
   PortMask enter_staged_scheduler(const Operation& operation) {
     while (staging_queue_.is_full(cycle())) stall_uop(StallCause::Scheduler);
-    return staging_queue_.pass(operation, cycle(), std::max(slots_ - 1, 0));
+    return staging_queue_.pass(operation, std::max(cycle(), vector_renamer_.cycle()),
+                               std::max(slots_ - 1, 0));
   }
 
   int64_t issue(const Operation& operation, int64_t ready) {
@@ -346,6 +343,7 @@ class Simulator {
   ExecutionPorts ports_;
   Schedulers schedulers_;
   StagingQueue staging_queue_;
+  VectorRenamer vector_renamer_;
   GroupDealer dealer_;
   PortRotation rotation_;
   PortCounters counters_;
@@ -354,7 +352,6 @@ class Simulator {
   ReadPorts read_ports_;
   const int width_;
   const int uop_width_;
-  const int vector_width_;
   const int unlaminating_entries_;
   const int slot_without_elimination_;
   const int64_t delivery_per_slot_;
@@ -363,7 +360,6 @@ class Simulator {
   // What the cycle being dispatched has taken so far.
   int slots_ = 0;
   int uops_ = 0;
-  int vector_slots_ = 0;
   int unlaminated_ = 0;
   std::array<uint8_t, kMostPortLimits> limited_uops_{};
   int64_t delivery_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "predict/dispatch_bound.h"
 #include "predict/front_end.h"
 #include "predict/port_balance.h"
 #include "predict/steady_state.h"
@@ -15,6 +16,7 @@ struct Study {
   UopGraph graph;
   PortBalance ports;
   FrontEndBound front_end;
+  DispatchBound dispatch;
   SimulationPlan plan;
   SteadyState steady_state;
   Estimate estimate;
@@ -37,9 +39,6 @@ void for_each_port_demand(const Body& body, const MemoryBehaviour& memory, const
     if (cycles > 0) visit(step, body.pipeline.memory.throttle_unit, cycles);
   }
 }
-
-double cycles_for_vector_slots(const Body& body);
-double bound_dispatch(const Body& body, const UopGraph& graph);
 
 // `cycles` is at least the largest bound.
 Estimate make_estimate(const Bounds& bounds, double cycles);

@@ -55,6 +55,9 @@ BACK_END = {
     "only an addition gets a sum early": (
         times(2, "vaddps xmm0, xmm0, xmm1") + "; vmulps xmm0, xmm0, xmm1", 8),
     "a third input": ("vpternlogd zmm1, zmm0, zmm2, 0x96; vpternlogd zmm0, zmm1, zmm2, 0x96", 6),
+    "the old value under a mask": ("vaddps zmm0{k1}, zmm1, zmm2", 2.99),
+    "but not the sources": ("vaddps zmm0{k1}, zmm1, zmm2; vaddps zmm1{k1}, zmm0, zmm2", 4.01),
+    "to an MMX register and back": ("movdq2q mm0, xmm0; movq2dq xmm0, mm0", 5.97),
     "to a general register and back": ("vmovq rax, xmm0; vmovq xmm0, rax", 7),
     "microcode": ("vphaddd ymm1, ymm2, ymm3; nop", 2.02),
     "two halves make a whole": ("movlps xmm0, [rsi]; movhps xmm0, [rsi+8]; mulps xmm0, xmm0", 1),
@@ -73,6 +76,48 @@ BACK_END = {
 def test_back_end(portent, name):
     body, cycles = BACK_END[name]
     assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.08)
+
+
+MOVE = "{evex} vmovaps ymm0, ymm1"
+
+
+def spaced(count, text, nops):
+    return times(count, text + "; " + times(nops, ".nops 6"))
+
+
+def closed_by_branch(count, text, nops):
+    """The loop's branch takes the place of the last NOP."""
+    return spaced(count - 1, text, nops) + "; " + spaced(1, text, nops - 1)
+
+
+DISPATCH = {
+    "a load is never in the last slot": (spaced(13, "mov eax, [rsi+0x1000]", 6), 13.0),
+    "an address alone can be": (spaced(13, "lea eax, [rsi+0x1000]", 6), 11.53),
+    "nor is a move from a vector": (spaced(13, "{evex} vmovd eax, xmm0", 6), 13.02),
+    "two slots stay together": (spaced(13, "xchg eax, ebx", 5), 13.04),
+    "as with a load and a constant": (spaced(13, "imul eax, [rsi+0x1000], 3", 5), 13.05),
+    "a store is the second of its two": (spaced(7, "vmovups [rsi+0x1000], zmm0", 12), 14.09),
+    "three other slots end a run of vectors": (closed_by_branch(9, times(7, MOVE), 3), 18.02),
+    "two do not": (closed_by_branch(9, times(8, MOVE), 2), 12.0),
+    "a burst does not hold up dispatch": (closed_by_branch(6, times(12, MOVE), 5), 12.78),
+    "with no backlog a load takes one slot": (
+        closed_by_branch(6, "vmovups ymm2, [rsi+0x1000]; " + times(11, MOVE), 3), 12.03),
+    "masks are the vector side's": (
+        times(4, times(20, MOVE) + "; " + times(4, "kandw k1, k2, k3")), 16.01),
+}
+
+
+@pytest.mark.parametrize("name", DISPATCH)
+def test_dispatch(portent, name):
+    body, cycles = DISPATCH[name]
+    assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.02)
+
+
+@pytest.mark.parametrize("name, words", [
+    ("a load is never in the last slot", "last slot"),
+    ("three other slots end a run of vectors", "break up a run")])
+def test_empty_slots_are_explained(portent, name, words):
+    assert words in predict(portent, DISPATCH[name][0])["explanation"]
 
 
 @pytest.mark.parametrize("text", ["mov [rsi], eax", "mov dword ptr [rsi], 1", "push rax"])

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <tuple>
+
+#include "model/pipeline.h"
+
+namespace portent {
+
+// Zen 5 renames vector instructions behind a queue, fewer in a cycle than it dispatches. It packs
+// them into full cycles only while they follow one another closely.
+class VectorRenamer {
+ public:
+  explicit VectorRenamer(const RenameParameters& rename)
+      : width_(rename.vector_dispatch_width), window_(rename.vector_packing_slots) {}
+
+  bool is_used() const { return width_ > 0; }
+  // When the latest vector slot is renamed.
+  int64_t cycle() const { return cycle_; }
+  // All that decides how later slots are packed.
+  auto state() const { return std::tuple(taken_, slots_in_run_, recent_); }
+
+  // For each instruction in turn.
+  void pass(int slots, int vector_slots, int64_t dispatched) {
+    for (int slot = 0; slot < slots; ++slot) {
+      if (slot < vector_slots) take(dispatched);
+      recent_ = (recent_ << 1 | (slot < vector_slots ? 1 : 0)) & ((uint64_t{1} << window_) - 1);
+      slots_in_run_ = std::min(slots_in_run_ + 1, window_);
+    }
+  }
+
+ private:
+  void take(int64_t dispatched) {
+    const bool starts_run =
+        window_ > 0 && slots_in_run_ == window_ && std::popcount(recent_) < width_;
+    if (starts_run) slots_in_run_ = 0;
+    if (dispatched > cycle_ || taken_ == width_ || (starts_run && taken_ > 0)) {
+      cycle_ = std::max(cycle_ + 1, dispatched);
+      taken_ = 0;
+    }
+    ++taken_;
+  }
+
+  const int width_;
+  const int window_;
+  int64_t cycle_ = 0;
+  int taken_ = 0;
+  int slots_in_run_ = 0;
+  // A bit for each of the latest slots, set if it was the vector side's.
+  uint64_t recent_ = 0;
+};
+
+}  // namespace portent
