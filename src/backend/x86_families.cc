@@ -112,6 +112,9 @@ void classify_x86_vector_data(Form& form, int memory_bits) {
 FlagGroups x86_flags_read(std::string_view mnemonic) {
   if (mnemonic == "adox") return kOverflowFlag;
   if (starts_with_a_stem(mnemonic, "adc sbb rcl rcr cmc")) return kCarryFlag;
+  // LLVM has these read the flags that they keep, which are renamed apart from the carry.
+  if (mnemonic == "clc" || mnemonic == "stc") return 0;
+  if (mnemonic == "lahf") return kCarryFlag | kOtherStatusFlags;
   return kAllStatusFlags;
 }
 

@@ -24,6 +24,7 @@ class X86Describer {
     if (opcode_.form.operation == Operation::Nop) return;
     add_unlisted_merge();
     add_explicit_operands();
+    if (opcode_.form.mnemonic.starts_with("vp2intersect")) add_second_mask();
     add_implicit_operands();
     add_memory_access();
     if (opcode_.form.encoding == Encoding::X87) {
@@ -73,9 +74,8 @@ class X86Describer {
 
   // LLVM does not list the old destination of a masked move that is encoded as a store.
   void add_unlisted_merge() {
-    const bool is_unlisted =
-        opcode_.mask_operand == 1 && description_.getNumDefs() == 1 && !opcode_.zeroes_masked;
-    if (is_unlisted && register_at(0).reg.file() == RegisterFile::Vector) {
+    if (opcode_.mask_operand == 1 && !opcode_.zeroes_masked &&
+        opcode_.form.opcode_name.ends_with("_REV")) {
       read(register_at(0), ReadRole::Merge, -1);
     }
   }
@@ -104,6 +104,14 @@ class X86Describer {
         out_.immediate = operand.getImm();
       }
     }
+  }
+
+  // It writes a pair of mask registers, and names the even one.
+  void add_second_mask() {
+    Write odd = out_.writes[0];
+    odd.reg = Register::predicate(odd.reg.number() | 1);
+    odd.implicit = true;
+    out_.writes.push_back(odd);
   }
 
   void add_address(int first, int table_index) {
