@@ -31,6 +31,7 @@ struct FrontEndParameters {
   int uop_cache_line_branches = 0;
   int uop_cache_window_lines = 0;
   int uop_cache_entry_instructions = 0;
+  int constants_per_cycle = 0;
   int uop_cache_windows_per_cycle = 1;
   int uop_cache_shared_tail = 0;
   bool uop_cache_banks_by_window = false;

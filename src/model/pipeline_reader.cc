@@ -36,6 +36,7 @@ PipelineSettings settings_of(FrontEndParameters& p) {
           {"uop_cache_line_large_constants", &p.uop_cache_line_large_constants},
           {"uop_cache_line_branches", &p.uop_cache_line_branches},
           {"uop_cache_window_lines", &p.uop_cache_window_lines},
+          {"constants_per_cycle", &p.constants_per_cycle},
           {"uop_cache_windows_per_cycle", &p.uop_cache_windows_per_cycle, 1},
           {"uop_cache_shared_tail", &p.uop_cache_shared_tail},
           {"uop_cache_lookup_bytes", &p.uop_cache_lookup_bytes},

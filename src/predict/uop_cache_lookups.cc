@@ -19,8 +19,10 @@ struct WindowLookup {
 };
 
 int count_constants(const Instruction& instruction) {
+  const bool has_target =
+      instruction.flow == Flow::ConditionalJump || instruction.flow == Flow::Jump;
   const bool has_displacement = instruction.memory && instruction.memory->displacement != 0;
-  return has_displacement + instruction.immediate.has_value() +
+  return has_displacement + instruction.immediate.has_value() + has_target +
          instruction.has(Trait::WideImmediate);
 }
 
@@ -35,10 +37,11 @@ void append_lookups(CodeRun run, const FrontEndParameters& front_end,
   int room = 0;
   int constants = 0;
   for (const BodyStep& step : run) {
-    const int needed = count_constants(*step.instruction);
-    constants += needed;
     reach(step.address);
     if (!step.fused_to_previous) {
+      const int needed = count_constants(*step.instruction) +
+                         (step.fuses_with_next ? count_constants(*(&step + 1)->instruction) : 0);
+      constants += needed;
       if (room == 0 || constants > front_end.uop_cache_entry_instructions) {
         ++lookups.back().entries;
         room = front_end.uop_cache_entry_instructions;
@@ -49,6 +52,15 @@ void append_lookups(CodeRun run, const FrontEndParameters& front_end,
     reach(step.end() - 1);
   }
   lookups.back().ends_run = true;
+}
+
+double cycles_for_constants(std::span<const CodeRun> runs, const FrontEndParameters& front_end) {
+  if (front_end.constants_per_cycle == 0) return 0;
+  int constants = 0;
+  for (const CodeRun run : runs) {
+    for (const BodyStep& step : run) constants += count_constants(*step.instruction);
+  }
+  return static_cast<double>(constants) / front_end.constants_per_cycle;
 }
 
 // The predictor gives a taken branch's window and its target's in one cycle.
@@ -94,7 +106,11 @@ FrontEndBound bound_entry_lookups(std::span<const CodeRun> runs,
   const double shared =
       lookups.size() == 1 && restarts == 0 ? 0.5 : count_shared_cycles(lookups, restarts > 0);
   const double cycles = static_cast<double>(lookups.size()) + kRestartCycles * restarts - shared;
-  return {std::max(cycles, static_cast<double>(reads) / kEntriesInLookup), "uop cache",
+  const double for_entries = std::max(cycles, static_cast<double>(reads) / kEntriesInLookup);
+  if (const double delivery = cycles_for_constants(runs, front_end); delivery > for_entries) {
+    return {delivery, "uop cache", "delivering the constants, displacements and branch targets"};
+  }
+  return {for_entries, "uop cache",
           restarts > 0 ? "the uop cache, with too many instructions in a 64-byte line,"
                        : "the uop cache"};
 }

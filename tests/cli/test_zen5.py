@@ -22,6 +22,10 @@ FRONT_END = {
     "two entries and a line with none": (times(7, ".nops 2"), 50, 2),
     "six constants in an entry": (
         times(4, "cmp dword ptr [rsi+8], 1") + "; " + times(7, "nop"), 0, 3),
+    "a branch's target is one": (
+        times(3, "cmp byte ptr [rsi+8], 1; jz out") + "; " + times(5, "nop"), 0, 3),
+    "eight constants a cycle": (
+        times(20, "mov ecx, 0x12345; cmp dword ptr [rsi+8], 1; pshufd xmm0, xmm1, 1"), 0, 13.04),
     "a move fuses with an addition": ("mov eax, ebx; add eax, edx; " + NOPS, 0, 1.5),
     "but not with a negation": ("mov eax, ebx; neg eax; " + NOPS, 0, 3),
     "nor with another width": ("mov eax, ebx; add rax, rdx; " + NOPS, 0, 3),
@@ -38,6 +42,8 @@ BACK_END = {
     "an operation fused with a move keeps its latency": (
         times(2, "mov eax, ebx; add eax, edx; mov ebx, eax; shl ebx, 1"), 3.99),
     "six ALUs": (times(47, ADDITION), 8.02),
+    "three take a wide constant": (times(24, "movabs rcx, 0x123456789; nop"), 8.35),
+    "or the program counter": (times(24, "lea rax, [rip+8]"), 8.34),
     "a store takes an ALU's turn": (
         times(16, "mov [rsi+0x1000], rax; " + times(5, ADDITION)), 16.19),
     "products take turns of the shifters": (
