@@ -83,9 +83,7 @@ void mark_access_ports(PipelineSurvey& survey) {
 }
 
 PortMask base_load_ports(const PipelineSurvey& survey) {
-  const std::vector<Uop>& uops = survey.base_timing(kAccessKinds[0].text(true)).uops;
-  const auto load = std::ranges::find(uops, UopKind::Load, &Uop::kind);
-  return load == uops.end() ? 0 : load->ports;
+  return ports_of_uop(survey.base, kAccessKinds[0].text(true), UopKind::Load);
 }
 
 // "p0|p1:2": a uop on `ports` that runs at `rate` in a cycle.

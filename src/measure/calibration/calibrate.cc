@@ -206,7 +206,7 @@ Calibration calibrate(const CalibrationOptions& options, const ProgressCallback&
   // A model file knows these already, and they can be told only once all forms are right.
   const bool surveys_loops = !base.identity().has_model_file && options.only.empty();
   const LoopFindings loops =
-      surveys_loops ? survey_loops(clock, core.pipeline().rename.dispatch_width) : LoopFindings();
+      surveys_loops ? survey_loops(clock, core.pipeline().rename) : LoopFindings();
   FormRecorder recorder(laboratory, core, journal);
 
   const auto recorded = [&](const Instruction& one) {

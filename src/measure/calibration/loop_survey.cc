@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "backend/host_features.h"
@@ -28,9 +29,16 @@ std::string fusion_with_move(const char* register_kind) {
       register_kind);
 }
 
+// No core forwards a store in under four cycles.
+bool renames_any_load(const LoopFindings& findings) {
+  constexpr double kProductLatency = 3;
+  return findings.byte_update > 0 && findings.byte_update < 3 &&
+         findings.stored_product < kProductLatency + 2;
+}
+
 }  // namespace
 
-LoopFindings survey_loops(CoreClock& clock, int dispatch_width) {
+LoopFindings survey_loops(CoreClock& clock, const RenameParameters& rename) {
   LoopFindings findings = {
       .store_to_one_line = clock.cycles("mov [r14], r12; mov [r14 + 8], r12") / 2,
       .store_to_two_lines = clock.cycles("mov [r14], r12; mov [r14 + 64], r12") / 2,
@@ -53,7 +61,11 @@ LoopFindings survey_loops(CoreClock& clock, int dispatch_width) {
   };
   findings.move_beside_addition = time_with_idioms("mov r11, r12; add r11, r13; xor r8d, r8d");
   findings.move_apart_from_addition = time_with_idioms("mov r11, r12; xor r8d, r8d; add r11, r13");
-  findings.uop_cache = survey_uop_cache(clock, dispatch_width);
+  findings.byte_update = clock.loop_cycles("add byte ptr [r14], 1");
+  findings.stored_product = clock.loop_cycles("imul eax, [r14]; mov [r14], eax");
+  findings.groups = survey_groups(clock, rename.dispatch_width);
+  findings.units = survey_units(clock, std::popcount(rename.integer_ports));
+  findings.uop_cache = survey_uop_cache(clock, rename.dispatch_width);
   findings.schedulers = survey_schedulers(clock);
   return findings;
 }
@@ -85,6 +97,14 @@ std::vector<Disagreement> apply_loop_findings(const LoopFindings& findings, Mode
     disagreements.push_back({"slots of a move and an operation on the copy", "", 1, 2});
     for (const char* kind : {"r32", "r64"}) draft.add_fusion(fusion_with_move(kind));
   }
+  if (renames_any_load(findings)) {
+    disagreements.push_back({"renames the load of any operation", "", 1, 0});
+    draft.add_rule(R"(when = "plain load", unless = "locked repeated", renames_load = true)");
+    draft.add_rule(R"(match = "movzx xadd xchg cmpxchg", renames_load = false)");
+  }
+  std::ranges::copy(apply_group_findings(findings.groups, draft),
+                    std::back_inserter(disagreements));
+  std::ranges::copy(apply_unit_findings(findings.units, draft), std::back_inserter(disagreements));
   // The schedulers' loops are simulated behind the front end that was found.
   std::ranges::copy(apply_uop_cache_findings(findings.uop_cache, draft),
                     std::back_inserter(disagreements));

@@ -4,9 +4,12 @@
 
 #include "measure/calibration/calibrate.h"
 #include "measure/calibration/core_clock.h"
+#include "measure/calibration/group_survey.h"
 #include "measure/calibration/model_draft.h"
 #include "measure/calibration/scheduler_survey.h"
+#include "measure/calibration/unit_survey.h"
 #include "measure/calibration/uop_cache_survey.h"
+#include "model/pipeline.h"
 
 namespace portent {
 
@@ -31,12 +34,17 @@ struct LoopFindings {
   // Of a loop with a move and an addition to the copy, side by side and with a slot between them.
   double move_beside_addition = 0;
   double move_apart_from_addition = 0;
+  // Of loops with a chain through memory: a byte's update, and a product that is stored.
+  double byte_update = 0;
+  double stored_product = 0;
+  GroupFindings groups;
+  UnitFindings units;
   UopCacheFindings uop_cache;
   SchedulerFindings schedulers;
 };
 
 // Throws Error if the machine never goes quiet.
-LoopFindings survey_loops(CoreClock& clock, int dispatch_width);
+LoopFindings survey_loops(CoreClock& clock, const RenameParameters& rename);
 
 // Adds what the findings show to `draft`, whose forms are already corrected.
 std::vector<Disagreement> apply_loop_findings(const LoopFindings& findings, ModelDraft& draft);

@@ -16,7 +16,7 @@ namespace {
 std::string toml_port_list(const std::vector<Port>& ports, bool units) {
   std::vector<std::string> names;
   for (const Port& port : ports) {
-    if (port.is_unit == units) names.push_back('"' + port.name + '"');
+    if (port.is_unit == units) names.push_back(in_quotes(port.name));
   }
   return join(names, ", ");
 }
@@ -33,6 +33,8 @@ PortMask lowest_ports(PortMask ports, int count) {
   while (std::popcount(ports) > std::max(count, 0)) ports ^= std::bit_floor(ports);
   return ports;
 }
+
+std::string list_of(const Core& core, PortMask ports) { return join(core.port_names(ports), "|"); }
 
 ModelDraft::ModelDraft(const Core& base, std::string extends)
     : base_(base), extends_(std::move(extends)), ports_(base.ports()) {
@@ -79,7 +81,7 @@ void ModelDraft::set(const std::string& section, const std::string& key, const s
 }
 
 void ModelDraft::set_ports(const std::string& section, const std::string& key, PortMask ports) {
-  set(section, key, '"' + port_list(ports) + '"');
+  set(section, key, in_quotes(port_list(ports)));
 }
 
 std::string ModelDraft::text() const {

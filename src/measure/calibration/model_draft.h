@@ -13,6 +13,10 @@ inline const std::string kSlowUnit = "slow";
 
 PortMask lowest_ports(PortMask ports, int count);
 
+// "p0|p1". A model that is loaded numbers its ports anew, and so not as its draft does.
+std::string list_of(const Core& core, PortMask ports);
+inline std::string in_quotes(const std::string& text) { return '"' + text + '"'; }
+
 // A model file under construction, on top of a base core.
 class ModelDraft {
  public:

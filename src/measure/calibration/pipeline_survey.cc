@@ -1,5 +1,6 @@
 #include "measure/calibration/pipeline_survey.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "backend/decoder.h"
@@ -23,6 +24,12 @@ void PipelineSurvey::set_parameter(const std::string& section, const std::string
 
 const Timing& PipelineSurvey::base_timing(const std::string& text) const {
   return base.timing(first_instruction_of(text));
+}
+
+PortMask ports_of_uop(const Core& core, const std::string& text, UopKind kind) {
+  const std::vector<Uop>& uops = core.timing(first_instruction_of(text)).uops;
+  const auto uop = std::ranges::find(uops, kind, &Uop::kind);
+  return uop == uops.end() ? 0 : uop->ports;
 }
 
 Instruction first_instruction_of(const std::string& text) {

@@ -29,4 +29,7 @@ struct PipelineSurvey {
 
 Instruction first_instruction_of(const std::string& text);
 
+// Those of that instruction's first uop of the kind, or none.
+PortMask ports_of_uop(const Core& core, const std::string& text, UopKind kind);
+
 }  // namespace portent

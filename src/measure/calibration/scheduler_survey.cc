@@ -68,11 +68,6 @@ std::vector<TimedLoop> time_random_loops(CoreClock& clock, std::string (*make)(R
   return time_loops(clock, bodies);
 }
 
-std::string in_quotes(const std::string& text) { return '"' + text + '"'; }
-
-// A model that is loaded numbers its ports anew, and so not as its draft does.
-std::string list_of(const Core& core, PortMask ports) { return join(core.port_names(ports), "|"); }
-
 Design port_choice(const std::string& name) {
   return {"back_end", {{"port_choice", in_quotes(name)}}};
 }
