@@ -21,6 +21,7 @@ const Core& eight_wide_core_after(const LoopFindings& findings) {
   const std::string data = draft.port_list(draft.add_ports("Store", 2));
   draft.add_rule(
       fmt::format(R"(load = "{0}", store_address = "{0}", store_data = "{1}")", addresses, data));
+  draft.add_rule(R"(when = "branch", move_ports = { "Zn4ALU0|Zn4BRU1" = "Zn4ALU0|Zn4ALU3" })");
   apply_loop_findings(findings, draft);
   return load_core(draft.text(), "test.toml");
 }

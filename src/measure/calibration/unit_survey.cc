@@ -24,8 +24,9 @@ void add_branch_ports(double cycles, const Core& core, ModelDraft& draft,
                              ? shifters
                              : listed | lowest_ports(alus & ~listed, count - std::popcount(listed));
   disagreements.push_back({"ports for branches", "", 1.0 * count, 1.0 * std::popcount(listed)});
-  draft.add_rule(fmt::format(R"(when = "branch", move_ports = {{ "{}" = "{}" }})",
-                             list_of(core, listed), list_of(core, ports)));
+  draft.add_rule(
+      fmt::format(R"(match = "j{{o,no,b,ae,e,ne,be,a,s,ns,p,np,l,ge,le,g,mp}}", uops = "{}")",
+                  list_of(core, ports)));
 }
 
 void add_turn_for_stores(const UnitFindings& findings, const Core& core, ModelDraft& draft,
