@@ -220,7 +220,7 @@ LoadedBenchmark load_benchmark(Sandbox& sandbox, const Benchmark& benchmark, dou
                                 ? Baseline::FewerCopies
                                 : benchmark.baseline;
 
-  MachineCode code(kRoutines);
+  MachineCode code(sandbox.fresh_code_address());
   const int fewer_copies = baseline == Baseline::NoCopies ? 0 : copies;
   const int more_copies = baseline == Baseline::FewerCopies ? 2 * copies : copies;
   loaded.workload.shorter =

@@ -68,7 +68,7 @@ class LayoutRun {
     const int jitter = std::clamp(trips_ / 4, 2, 16);
     const uint64_t longer = trips_ - jitter + 1;
     const uint64_t shorter = std::max<uint64_t>(longer / 3, 1);
-    MachineCode code(kRoutines);
+    MachineCode code(sandbox_.fresh_code_address());
     const uint64_t routine = add_timed_loop(code, plan_);
     const Workload workload = {
         .shorter = {routine, shorter},

@@ -138,6 +138,13 @@ void Sandbox::unmap_all_but_the_harness() {
   process_.system_call(SYS_munmap, {kEnd, kEndOfUserSpace - kEnd});
 }
 
+uint64_t Sandbox::fresh_code_address() {
+  // Whole pages keep code in the same sets of the caches. Trial runs have the first place.
+  constexpr uint64_t kPlaceBytes = 5 * kPageBytes;
+  constexpr uint64_t kPlaces = 61;
+  return kRoutines + (1 + code_addresses_given_++ % kPlaces) * kPlaceBytes;
+}
+
 void Sandbox::load(const MachineCode& code) {
   std::ranges::copy(code.bytes(), memory(code.address(), code.bytes().size()).begin());
 }

@@ -45,6 +45,9 @@ class Sandbox {
 
   TracedProcess& process() { return process_; }
 
+  // Where to put code that is to be timed. What the branch predictor and the uop cache learnt of
+  // earlier code at the same address can slow a short loop by two cycles on Zen 5.
+  uint64_t fresh_code_address();
   void load(const MachineCode& code);
   // The parent's view of the child's code, control or scratch memory.
   std::span<uint8_t> memory(uint64_t address, size_t size);
@@ -76,6 +79,7 @@ class Sandbox {
   Descriptor file_;
   std::unique_ptr<uint8_t, Unmap> view_;
   TracedProcess process_;
+  uint64_t code_addresses_given_ = 0;
   size_t page_limit_ = 0;
   std::vector<uint64_t> touched_pages_;
 };
