@@ -41,6 +41,7 @@ std::vector<Disagreement> apply_group_findings(const GroupFindings& findings, Mo
     disagreements.push_back(
         {"slots of a cycle that can take a load", "", width - 1.0, 1.0 * width});
     const PortMask loads = ports_of_uop(core, "mov r12, [r14]", UopKind::Load);
+    draft.set("rename", "keeps_two_slots_together", "true");
     draft.set("rename", "last_slot_excluded_ports", in_quotes(list_of(core, loads)));
   }
   // A run that is one too long for the vector side takes two whole cycles.

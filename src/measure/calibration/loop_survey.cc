@@ -29,11 +29,15 @@ std::string fusion_with_move(const char* register_kind) {
       register_kind);
 }
 
-// No core forwards a store in under four cycles.
+// No core forwards a store in under four cycles. Golden Cove renames an update by a constant, but
+// not one by a register.
 bool renames_any_load(const LoopFindings& findings) {
   constexpr double kProductLatency = 3;
-  return findings.byte_update > 0 && findings.byte_update < 3 &&
-         findings.stored_product < kProductLatency + 2;
+  const auto is_renamed = [](double cycles, double operation) {
+    return cycles > 0 && cycles < operation + 2;
+  };
+  return is_renamed(findings.byte_update, 1) &&
+         is_renamed(findings.stored_product, kProductLatency);
 }
 
 }  // namespace
@@ -61,7 +65,7 @@ LoopFindings survey_loops(CoreClock& clock, const RenameParameters& rename) {
   };
   findings.move_beside_addition = time_with_idioms("mov r11, r12; add r11, r13; xor r8d, r8d");
   findings.move_apart_from_addition = time_with_idioms("mov r11, r12; xor r8d, r8d; add r11, r13");
-  findings.byte_update = clock.loop_cycles("add byte ptr [r14], 1");
+  findings.byte_update = clock.loop_cycles("add byte ptr [r14], cl");
   findings.stored_product = clock.loop_cycles("imul eax, [r14]; mov [r14], eax");
   findings.groups = survey_groups(clock, rename.dispatch_width);
   findings.units = survey_units(clock, std::popcount(rename.integer_ports));

@@ -34,7 +34,7 @@ struct LoopFindings {
   // Of a loop with a move and an addition to the copy, side by side and with a slot between them.
   double move_beside_addition = 0;
   double move_apart_from_addition = 0;
-  // Of loops with a chain through memory: a byte's update, and a product that is stored.
+  // Of loops with a chain through memory: a register added to a byte, and a product that is stored.
   double byte_update = 0;
   double stored_product = 0;
   GroupFindings groups;

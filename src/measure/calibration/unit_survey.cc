@@ -64,7 +64,9 @@ std::vector<Disagreement> apply_unit_findings(const UnitFindings& findings, Mode
   add_turn_for_stores(findings, core, draft, disagreements);
   if (std::lround(findings.from_adder_to_multiplier) == 1) {
     disagreements.push_back({"delay from a vector adder to other units", "", 1, 0});
-    draft.add_rule(R"(match = "{v,}{add,sub,addsub}{p,s}{s,d}", exit_delay = 1)");
+    // Golden Cove's masked and 512-bit additions run on the multiply-add units.
+    draft.add_rule(R"(match = "{v,}{add,sub,addsub}{p,s}{s,d}", bits = [128, 256], )"
+                   R"(unless = "masked", exit_delay = 1)");
   }
   return disagreements;
 }
