@@ -18,11 +18,18 @@ struct WindowLookup {
   int restarts() const { return std::max(entries - 1, 0) / kEntriesInLookup; }
 };
 
+// An address with no base always has one. That of a NOP is dropped.
+bool has_displacement(const Instruction& instruction) {
+  if (instruction.memory) return instruction.memory->displacement != 0;
+  const std::optional<LinearUpdate>& sum = instruction.linear;
+  return instruction.form->operation == Operation::Address && sum &&
+         (sum->constant != 0 || !sum->first);
+}
+
 int count_constants(const Instruction& instruction) {
   const bool has_target =
       instruction.flow == Flow::ConditionalJump || instruction.flow == Flow::Jump;
-  const bool has_displacement = instruction.memory && instruction.memory->displacement != 0;
-  return has_displacement + instruction.immediate.has_value() + has_target +
+  return has_displacement(instruction) + instruction.immediate.has_value() + has_target +
          instruction.has(Trait::WideImmediate);
 }
 

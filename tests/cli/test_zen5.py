@@ -10,6 +10,7 @@ predict = predictor(CPU)
 ADDITION = "lea rcx, [rbx+0x12345678]"
 DEPENDENT_PAIRS = times(48, ADDITION + "; add rcx, 0x1234567")
 VECTOR_LOAD = "vmovups xmm0, [rsi+0x100]"
+TWO_CONSTANTS = "cmp dword ptr [rsi+0x100], 0x12345"
 NOPS = times(10, "nop")
 
 # With the first byte's place in its line.
@@ -24,8 +25,6 @@ FRONT_END = {
         times(4, "cmp dword ptr [rsi+8], 1") + "; " + times(7, "nop"), 0, 3),
     "a branch's target is one": (
         times(3, "cmp byte ptr [rsi+8], 1; jz out") + "; " + times(5, "nop"), 0, 3),
-    "eight constants a cycle": (
-        times(20, "mov ecx, 0x12345; cmp dword ptr [rsi+8], 1; pshufd xmm0, xmm1, 1"), 0, 13.04),
     "a move fuses with an addition": ("mov eax, ebx; add eax, edx; " + NOPS, 0, 1.5),
     "but not with a negation": ("mov eax, ebx; neg eax; " + NOPS, 0, 3),
     "nor with another width": ("mov eax, ebx; add rax, rdx; " + NOPS, 0, 3),
@@ -44,6 +43,9 @@ BACK_END = {
     "six ALUs": (times(47, ADDITION), 8.02),
     "three take a wide constant": (times(24, "movabs rcx, 0x123456789; nop"), 8.35),
     "or the program counter": (times(24, "lea rax, [rip+8]"), 8.34),
+    "eight constants a cycle": (times(20, TWO_CONSTANTS + "; pshufd xmm0, xmm1, 1"), 8.02),
+    "lea has one": (times(16, TWO_CONSTANTS + "; lea eax, [rbx+0x100]"), 6.52),
+    "a NOP has none": (times(16, TWO_CONSTANTS + "; nop dword ptr [rax+8]"), 4.26),
     "a store takes an ALU's turn": (
         times(16, "mov [rsi+0x1000], rax; " + times(5, ADDITION)), 16.19),
     "products take turns of the shifters": (
@@ -85,6 +87,7 @@ def test_back_end(portent, name):
 
 
 MOVE = "{evex} vmovaps ymm0, ymm1"
+LOADS_AMONG_MOVES = times(4, "vmovups ymm2, [rsi]; " + times(5, MOVE))
 
 
 def spaced(count, text, nops):
@@ -108,6 +111,8 @@ DISPATCH = {
     "a burst does not hold up dispatch": (closed_by_branch(6, times(12, MOVE), 5), 12.78),
     "with no backlog a load takes one slot": (
         closed_by_branch(6, "vmovups ymm2, [rsi+0x1000]; " + times(11, MOVE), 3), 12.03),
+    "five other slots leave a backlog": (LOADS_AMONG_MOVES + "; " + times(5, ".nops 3"), 4.62),
+    "six do not": (LOADS_AMONG_MOVES + "; " + times(6, ".nops 3"), 4.01),
     "masks are the vector side's": (
         times(4, times(20, MOVE) + "; " + times(4, "kandw k1, k2, k3")), 16.01),
 }
