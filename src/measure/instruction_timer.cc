@@ -80,9 +80,10 @@ std::optional<double> InstructionMeasurement::latency(Values values) const {
 }
 
 const Throughput* InstructionMeasurement::throughput(Values values) const {
-  // A noisy or a short run must not win by luck.
+  // A noisy or a short run must not win by luck, nor a lone copy's chain by being the steady one.
   const auto rank = [](const Throughput& run) {
-    return std::pair(!is_steady(run.cycles, run.spread), run.cycles + run.spread + run.resolution);
+    const double doubt = is_steady(run.cycles, run.spread) ? 1 : 2;
+    return doubt * (std::max(run.cycles, 0.0) + run.spread + run.resolution);
   };
   const Throughput* best = nullptr;
   for (const Throughput& run : throughputs) {
