@@ -89,8 +89,8 @@ std::string explain_dispatch(const Study& study) {
         cycles);
   }
   const int width = body.pipeline.rename.dispatch_width;
-  const std::string need = fmt::format(
-      "The core dispatches {} slots a cycle, and an iteration needs {}.", width, body.slots);
+  std::string need = fmt::format("The core dispatches {} slots a cycle, and an iteration needs {}.",
+                                 width, body.slots);
   if (bound.cycles() <= static_cast<double>(body.slots) / width + 0.01) return need;
   if (bound.cycles() == bound.groups) {
     return fmt::format("{} Not every instruction can go in a cycle's last slot, so that takes {}.",

@@ -27,7 +27,8 @@ CHAINS = {
     "low byte renamed apart": ("ivybridge", "imul ecx, ecx; mov cl, 7", 1),
     "scalar convert merges": ("skylake", "mulsd xmm0, xmm0; cvtss2sd xmm0, xmm1", (8, 9)),
     "merge masking in a move with a store's opcode": (
-        "skylake-avx512", ".byte 0x62, 0xf1, 0x7c, 0x49, 0x29, 0xc8; vaddps zmm0, zmm0, zmm2", 1 + 4),
+        "skylake-avx512", ".byte 0x62, 0xf1, 0x7c, 0x49, 0x29, 0xc8; vaddps zmm0, zmm0, zmm2",
+        1 + 4),
     "merge masking": ("skylake-avx512", "vmulpd zmm4{k2}, zmm5, zmm6", 4),
     "zero masking": ("skylake-avx512", "vmulpd zmm4{k2}{z}, zmm5, zmm6", 1),
     "vector zero idiom": ("alderlake", "vpxor xmm2, xmm2, xmm2; vpmulld xmm2, xmm2, xmm2", 1),
