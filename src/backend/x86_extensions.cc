@@ -150,7 +150,7 @@ std::string_view x86_evex_extension(const Form& form) {
   if (form.mnemonic.starts_with('t') && !form.mnemonic.starts_with("tz")) return "amx-avx512";
   // APX gives the integer instructions an EVEX form.
   if (!form.mnemonic.starts_with('v')) return "egpr";
-  if (fits_any(form.opcode_name, "VMOVZP?ILo2P?IZ*")) return "avx10.2";
+  if (fits_any(form.opcode_name, "VMOVZPDILo2PDIZ* VMOVZPWILo2PWIZ*")) return "avx10.2";
   const std::string_view named = x86_family_extension(form, kEvexExtensions);
   return named.empty() ? "avx512f" : named;
 }
@@ -164,9 +164,10 @@ std::string_view x86_encoding_extension(const Form& form) {
 }  // namespace
 
 std::vector<std::string_view> x86_extensions(const Form& form, bool uses_apx) {
-  // LLVM names the packed EVEX forms after their length, and the scalar ones not.
-  const bool short_evex =
-      form.encoding == Encoding::Evex && fits_any(form.opcode_name, "*Z128* *Z256*");
+  // LLVM names the EVEX forms of several lengths after theirs, and the moves of halves too.
+  const bool short_evex = form.encoding == Encoding::Evex &&
+                          fits_any(form.opcode_name, "*Z128* *Z256*") &&
+                          !fits_any(form.mnemonic, "vmovlp? vmovhp?");
   const std::string_view by_encoding = x86_encoding_extension(form);
   std::vector<std::string_view> extensions = {uses_apx && by_encoding != "egpr" ? "egpr" : "",
                                               x86_crypto_extension(form), by_encoding,

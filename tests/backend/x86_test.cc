@@ -25,6 +25,20 @@ std::string x86_data_flow(const std::vector<uint8_t>& bytes) {
   return text;
 }
 
+TEST(X86, NamesExtensions) {
+  // From the CPUID column of Intel's manual.
+  const auto extensions = [](const std::vector<uint8_t>& bytes) {
+    return from_x86_bytes(bytes).form->extensions;
+  };
+  using Names = std::vector<std::string_view>;
+  // vmovq xmm17, xmm18 and vmovd xmm1, xmm2
+  EXPECT_EQ(extensions({0x62, 0xa1, 0xfe, 0x08, 0x7e, 0xca}), Names{"avx512f"});
+  EXPECT_EQ(extensions({0x62, 0xf1, 0x7e, 0x08, 0x7e, 0xca}), Names{"avx10.2"});
+  // vmovhps [rsi], xmm16 and vmovups [rsi], xmm16
+  EXPECT_EQ(extensions({0x62, 0xe1, 0x7c, 0x08, 0x17, 0x06}), Names{"avx512f"});
+  EXPECT_EQ(extensions({0x62, 0xe1, 0x7c, 0x08, 0x11, 0x06}), (Names{"avx512f", "avx512vl"}));
+}
+
 TEST(X86, MaskedMovesKeepTheirDestination) {
   // vmovaps zmm0{k1}, zmm1, with a load's opcode and with a store's.
   EXPECT_EQ(x86_data_flow({0x62, 0xf1, 0x7c, 0x49, 0x28, 0xc1}), "zmm0 <- zmm0 k1 zmm1");
