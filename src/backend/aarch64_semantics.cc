@@ -84,6 +84,10 @@ void add_aarch64_reads(const Target& target, const Aarch64Opcode& opcode,
     add_aarch64_accesses(instruction.reads, aarch64_operand(target, inst, 0), ReadRole::Merge,
                          false, -1);
   }
+  // Nor that ctermeq and ctermne test the carry.
+  if (instruction.form->mnemonic.starts_with("cterm")) {
+    instruction.reads.push_back({.reg = Register::flags(0), .implicit = true, .bits = 4});
+  }
 }
 
 // The N:immr:imms field of a logical instruction: a rotated run of ones, repeated.

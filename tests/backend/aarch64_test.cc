@@ -108,14 +108,15 @@ TEST(Aarch64, NamesExtensions) {
 }
 
 TEST(Aarch64, FindsReadsAndWrites) {
-  EXPECT_EQ(arm_data_flow(0xeb01001f), "NZCV <- x0 x1");      // cmp x0, x1
-  EXPECT_EQ(arm_data_flow(0x1a9f17e0), "x0 <- NZCV");         // cset w0, eq
-  EXPECT_EQ(arm_data_flow(0xf90003ff), "<- sp:address");      // str xzr, [sp]
-  EXPECT_EQ(arm_data_flow(0x94000002), "x30 <-");             // bl #8
-  EXPECT_EQ(arm_data_flow(0xf2a00020), "x0 <- x0:merge");     // movk x0, #1, lsl #16
-  EXPECT_EQ(arm_data_flow(0x4e22cc20), "v0 <- v0 v1 v2");     // fmla v0.4s, v1.4s, v2.4s
-  EXPECT_EQ(arm_data_flow(0x4e0c1c20), "v0 <- v0:merge x1");  // ins v0.s[1], w1
-  EXPECT_EQ(arm_data_flow(0x9eaf0020), "v0 <- x1 v0:merge");  // fmov v0.d[1], x1
+  EXPECT_EQ(arm_data_flow(0xeb01001f), "NZCV <- x0 x1");       // cmp x0, x1
+  EXPECT_EQ(arm_data_flow(0x1a9f17e0), "x0 <- NZCV");          // cset w0, eq
+  EXPECT_EQ(arm_data_flow(0xf90003ff), "<- sp:address");       // str xzr, [sp]
+  EXPECT_EQ(arm_data_flow(0x94000002), "x30 <-");              // bl #8
+  EXPECT_EQ(arm_data_flow(0xf2a00020), "x0 <- x0:merge");      // movk x0, #1, lsl #16
+  EXPECT_EQ(arm_data_flow(0x4e22cc20), "v0 <- v0 v1 v2");      // fmla v0.4s, v1.4s, v2.4s
+  EXPECT_EQ(arm_data_flow(0x4e0c1c20), "v0 <- v0:merge x1");   // ins v0.s[1], w1
+  EXPECT_EQ(arm_data_flow(0x9eaf0020), "v0 <- x1 v0:merge");   // fmov v0.d[1], x1
+  EXPECT_EQ(arm_data_flow(0x25e12000), "NZCV <- x0 x1 NZCV");  // ctermeq x0, x1
   // fneg z0.s, p1/m, z2.s
   EXPECT_EQ(arm_data_flow(0x049da440), "v0 <- v0:merge p1:mask v2");
   // ld2 {v31.4s, v0.4s}, [x1], x2
