@@ -80,9 +80,8 @@ Figure Laboratory::run_at_once(const Recipe& code, const std::vector<std::string
 }
 
 double Laboratory::resolution() const {
-  // An exit that is mispredicted in one run of the pair, with a start from the decoders.
-  constexpr double kCyclesThatMayNotCancel = 40;
-  return kCyclesThatMayNotCancel / last_.iterations;
+  // The longer run has twice the iterations, and its figure is held to it less the overhead.
+  return last_.most_overhead.value_or(0) / 2 / last_.iterations;
 }
 
 std::vector<EventCount> Laboratory::count(std::span<const Event> events) {

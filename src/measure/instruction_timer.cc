@@ -1,6 +1,7 @@
 #include "measure/instruction_timer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "backend/decoder.h"
@@ -83,13 +84,23 @@ const Throughput* InstructionMeasurement::throughput(Values values) const {
   // A noisy or a short run must not win by luck, nor a lone copy's chain by being the steady one.
   const auto rank = [](const Throughput& run) {
     const double doubt = is_steady(run.cycles, run.spread) ? 1 : 2;
-    return doubt * (std::max(run.cycles, 0.0) + run.spread + run.resolution);
+    return doubt * (std::max(run.cycles, 0.0) + run.spread + 2 * run.resolution);
   };
   const Throughput* best = nullptr;
   for (const Throughput& run : throughputs) {
     if (run.values == values && (!best || rank(run) < rank(*best))) best = &run;
   }
-  return best;
+  if (best == nullptr) return nullptr;
+  // The least of many runs that cannot be told apart would be too low.
+  std::vector<const Throughput*> alike = {best};
+  for (const Throughput& run : throughputs) {
+    if (&run != best && run.values == values && run.helped == best->helped &&
+        std::abs(run.cycles - best->cycles) < best->resolution) {
+      alike.push_back(&run);
+    }
+  }
+  std::ranges::sort(alike, {}, &Throughput::cycles);
+  return alike[(alike.size() - 1) / 2];
 }
 
 InstructionTimer::InstructionTimer()

@@ -314,13 +314,19 @@ std::optional<Latency> LatencyMeter::measure(const Subject& subject, const Opera
     const double slack = laboratory_.run(title + ", lengthened", longer, init, arrangement).value;
     latency.cycles = std::clamp(slack - kExtraLinks - way_back->cycles, 0.0, latency.cycles);
   }
-  if (pacing_ && std::lround(cycles) == 2 && way_back->code.empty() && before.empty() &&
-      after.empty()) {
-    const int fillers = static_cast<int>(pacing_->width()) - 1;
+  const bool merges_back = !subject.is_divider() && from.is_register(RegisterFile::Vector) &&
+                           to.is_register(RegisterFile::Vector);
+  if (pacing_ && std::lround(latency.cycles) == 2 && before.empty() &&
+      (merges_back || (way_back->code.empty() && after.empty()))) {
+    // Paced, the logic that leads back takes one cycle on every core.
+    const int cycles_back = static_cast<int>(way_back->code.size());
+    const int fillers = (static_cast<int>(pacing_->width()) - 1) * (1 + cycles_back) -
+                        static_cast<int>(after.size());
     Recipe paced;
-    paced.add(subject.instruction()).add(pacing_->filler, fillers);
-    if (twin) paced.add(*twin).add(pacing_->filler, fillers);
-    const double quicker = laboratory_.run(title + ", paced", paced, init).value / (twin ? 2 : 1);
+    paced.add(subject.instruction()).add(way_back->code).add(after).add(pacing_->filler, fillers);
+    if (twin) paced.add(*twin).add(after).add(pacing_->filler, fillers);
+    const double quicker =
+        laboratory_.run(title + ", paced", paced, init).value / (twin ? 2 : 1) - cycles_back;
     if (quicker < 1.5) latency.paced_cycles = quicker;
   }
   return latency;
