@@ -26,12 +26,21 @@ std::string respell_intel_word(std::string_view word, std::string_view after) {
   return memory ? fmt::format("{} ptr", size) : std::string(word);
 }
 
+// The bytes of an element of the result, if the instruction converts one vector to another.
+std::optional<int> converted_element_bytes(std::string_view mnemonic) {
+  if (!mnemonic.starts_with("vcvt") || contains(mnemonic, "2ps2")) return std::nullopt;
+  const std::string_view type = mnemonic.substr(mnemonic.find('2') + 1);
+  if (is_any_of(type, {"pd", "qq", "uqq"})) return 8;
+  return is_any_of(type, {"ps", "psx", "dq", "udq"}) ? 4 : 2;
+}
+
 // objdump's "vaddps zmm0,zmm1,DWORD BCST [rax]" leaves the count to the width of the registers.
 void spell_out_broadcast(std::string& text) {
   const size_t keyword = text.find("WORD BCST ");
   const size_t close = text.find(']', keyword);
   if (keyword == std::string::npos || keyword == 0 || close == std::string::npos) return;
-  const int element = text[keyword - 1] == 'Q' ? 8 : text[keyword - 1] == 'D' ? 4 : 2;
+  const int loaded = text[keyword - 1] == 'Q' ? 8 : text[keyword - 1] == 'D' ? 4 : 2;
+  const int element = converted_element_bytes(first_word(text)).value_or(loaded);
   const int vector = contains(text, "zmm") ? 64 : contains(text, "ymm") ? 32 : 16;
   if (!contains(text, "{1to")) text.insert(close + 1, fmt::format("{{1to{}}}", vector / element));
   text.replace(keyword + 5, 4, "PTR");
@@ -198,8 +207,9 @@ std::string respell_intel(std::string_view instruction) {
 
 std::optional<std::string> respell_aarch64(std::string_view instruction) {
   // For "uxtw x0, w1" GNU as gives a move, which a core may eliminate, and LLVM a bit-field
-  // extract.
-  if (std::string_view operands = instruction; take_word(operands) == "uxtw" && !operands.empty()) {
+  // extract. SVE's uxtw is an instruction of its own.
+  if (std::string_view operands = instruction;
+      take_word(operands) == "uxtw" && is_any_of(operands.substr(0, 1), {"x", "w"})) {
     return "mov w" + std::string(operands.substr(1));
   }
   // An offset into Windows' thread-local data is encoded as one into ELF's.

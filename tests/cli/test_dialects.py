@@ -256,7 +256,10 @@ def test_a_macro_has_the_line_of_its_call_and_a_repeated_line_its_own(portent):
     ("vaddpd zmm0,zmm8,zmm8{rn-sae}", "skx", "62d1bd1858c0"),
     ("vaddps ymm0,ymm1,DWORD BCST [rax]", "skx", "62f174385800"),
     ("vaddps %ymm9, %ymm1, %ymm2", "skx", "c4c17458d1"),
+    ("vcvtps2pd zmm25{k4},DWORD BCST [rcx]", "skx", "62617c5c5a09"),
+    ("vcvtpd2dq ymm1{k1},QWORD BCST [rax]", "skx", "62f1ff59e608"),
     ("uxtw x0, w1", "neoverse-v2", "e003012a"),
+    ("uxtw z0.d, p0/m, z1.d", "neoverse-v2", "20a0d504"),
 ])
 def test_text_gives_the_bytes_that_gnu_as_gives(portent, text, cpu, code):
     [written], [assembled] = portent.regions(text, cpu), portent.regions(code, cpu, "--hex")
