@@ -20,6 +20,10 @@ TAIL = "\nLATER equ LAST * 2\nLAST equ 5\n"
 @pytest.mark.parametrize("line, code", [
     ("lea rax, [(rax+1)*8]", "488d04c508000000"),
     ("lea rax, [rax*3]", "488d0440"),
+    ("fsub to st2", "dcea"),
+    ("fcmovb st1", "dac1"),
+    ("pinsrb xmm1, al, 1", "660f3a20c801"),
+    ("vpbroadcastw zmm1, si", "62f27d487bce"),
     ("lea rax, [rbx*2+8]", "488d441b08"),
     ("lea rax, [rbx*1+rax]", "488d0418"),
     ("lea rax, [rax+rsp]", "488d0404"),

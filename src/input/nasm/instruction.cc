@@ -10,6 +10,7 @@
 #include "input/nasm/literals.h"
 #include "input/respell.h"
 #include "input/words.h"
+#include "isa/register.h"
 
 namespace portent {
 namespace {
@@ -233,6 +234,28 @@ std::string spell_nasm_operand(const NasmOperand& operand, bool is_branch) {
   return (sized ? fmt::format("{} ptr ", operand.size) : "") + operand.text + operand.decoration;
 }
 
+// "fadd to st1" is "fadd st1, st0", and "fcmovb st1" is "fcmovb st0, st1".
+std::string with_stack_top_named(std::string_view mnemonic, std::string_view operands) {
+  if (!mnemonic.starts_with('f') || contains(operands, ",")) return std::string(operands);
+  if (mnemonic.starts_with("fcmov")) return fmt::format("st0, {}", operands);
+  std::string_view target = operands;
+  const bool reversed = is_any_of(take_word(target), {"to"}) && !target.empty();
+  return reversed ? fmt::format("{}, st0", target) : std::string(operands);
+}
+
+// NASM lets a general register be named by the part of it that a vector takes.
+void widen_element_source(std::string_view mnemonic, std::span<NasmOperand> operands) {
+  if (!contains(mnemonic, "pinsr") && !mnemonic.starts_with("vpbroadcast")) return;
+  for (int number = 0; number < 16; ++number) {
+    const auto name = [&](int bits) {
+      return register_name(Isa::X86, Register::general(number), bits);
+    };
+    for (NasmOperand& operand : operands) {
+      if (operand.text == name(8) || operand.text == name(16)) operand.text = name(32);
+    }
+  }
+}
+
 bool may_imply_source(std::string_view mnemonic, const NasmOperand& first) {
   return first.kind == NasmOperand::Kind::Register && mnemonic.starts_with('v') &&
          is_nasm_vector(first.text);
@@ -280,7 +303,9 @@ NasmInstruction translate_nasm_instruction(std::string_view line, bool default_r
     fail("an instruction is expected");
   }
   if (mnemonic == "pushf" || mnemonic == "popf") mnemonic += 'q';
-  std::vector<NasmOperand> operands = NasmOperandParser(line, default_relative, lookup).parse_all();
+  const std::string operand_text = with_stack_top_named(mnemonic, line);
+  std::vector<NasmOperand> operands =
+      NasmOperandParser(operand_text, default_relative, lookup).parse_all();
   if (operands.empty()) return {head + mnemonic, "", !head.empty()};
   // LLVM would shorten it to int3.
   if (mnemonic == "int" && operands.size() == 1 &&
@@ -290,6 +315,7 @@ NasmInstruction translate_nasm_instruction(std::string_view line, bool default_r
   if (needs_long_vex(mnemonic, operands)) head = "{vex3} ";
 
   apply_immediate_size(mnemonic, operands);
+  widen_element_source(mnemonic, operands);
   std::vector<std::string> parts;
   for (const NasmOperand& operand : operands) {
     head += operand.displacement;
