@@ -57,9 +57,9 @@ class TailJudge {
     }
     // On its own it would not assemble.
     if (is_branch_mnemonic(word) && ends_with_numbered_label(operands)) return TailKind::Code;
-    // "inc counter" assembles, but is more likely a remark.
+    // "inc counter" assembles, but is more likely a remark; "rep movsb" and "push 5" are not.
     if (!operands.empty() && !names_register(operands) && !is_branch_mnemonic(word))
-      return TailKind::Remark;
+      return assembles_without_symbols(tail.text) ? TailKind::Code : TailKind::Remark;
     if (tail.attached && names_register(operands) &&
         operands.find_first_of("%,") != std::string_view::npos)
       return TailKind::Code;
@@ -68,11 +68,18 @@ class TailJudge {
   }
 
  private:
-  bool assembles(std::string_view text) const {
+  Assembly assemble_alone(std::string_view text) const {
     Source trial{.options = options_};
     const std::string_view lines[] = {text};
     read_gnu(lines, {}, trial);
-    return assemble_source(trial).faults.empty();
+    return assemble_source(trial);
+  }
+
+  bool assembles(std::string_view text) const { return assemble_alone(text).faults.empty(); }
+
+  bool assembles_without_symbols(std::string_view text) const {
+    const Assembly assembly = assemble_alone(text);
+    return assembly.faults.empty() && assembly.externals.empty() && !assembly.pieces.empty();
   }
 
   bool branches_to_nowhere(std::string_view tail) {

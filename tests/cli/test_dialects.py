@@ -266,6 +266,13 @@ def test_text_gives_the_bytes_that_gnu_as_gives(portent, text, cpu, code):
     assert written["bounds"] == assembled["bounds"]
 
 
+@pytest.mark.parametrize("tail, count", [
+    ("rep movsb", 2), ("push 5", 2), ("rep prefix", 1), ("inc counter", 1), ("x = 5", 1)])
+def test_an_instruction_after_a_separator_needs_no_register(portent, tail, count):
+    [region] = portent.regions(f"mov ecx, 256; {tail}\n", "skylake")
+    assert len(region["instructions"]) == count
+
+
 def test_a_typo_after_a_separator_is_not_taken_for_a_remark(portent):
     done = portent.run("-", "--cpu", "skylake", stdin="add rax, rbx; imull rax, rax", status=1)
     assert "imull rax, rax" in done.stderr
