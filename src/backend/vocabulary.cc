@@ -46,6 +46,11 @@ bool is_instruction_name(Isa isa, std::string_view name) {
   return kAarch64Names.contains(name);
 }
 
+bool is_extension_name(Isa isa, std::string_view name) {
+  return llvm::any_of(Target::get(isa).subtarget().getAllProcessorFeatures(),
+                      [&](const llvm::SubtargetFeatureKV& feature) { return feature.Key == name; });
+}
+
 bool is_operand_kind(Isa isa, std::string_view kind, bool is_prefix) {
   constexpr std::string_view kX86Kinds =
       "r8 r16 r32 r64 cl xmm ymm zmm k st mm tmm sreg imm m m8 m16 m32 m64 m80 m128 m256 m512";

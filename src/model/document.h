@@ -18,6 +18,7 @@ class ModelValue {
   static ModelValue parse(std::string_view text, std::string_view path);
 
   const std::string& key() const { return key_; }
+  std::string_view path() const { return path_; }
   // "FILE:LINE".
   std::string place() const;
   bool is_text() const { return std::holds_alternative<std::string>(scalar_); }

@@ -344,9 +344,19 @@ class ModelMerger {
 }  // namespace
 
 CoreDescription read_user_model(const ModelValue& file) {
-  CoreDescription core = read_model(file);
-  check_selectors(file, core);
-  return core;
+  try {
+    CoreDescription core = read_model(file);
+    check_selectors(file, core);
+    return core;
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with(fmt::format("{}:", file.path()))) throw;
+    // The built-in files are sound, so this one has taken away something that they need.
+    for (const std::string_view key : {"ports", "port_groups", "extends"}) {
+      if (const ModelValue* value = file.find(key))
+        value->reject(fmt::format("'{}' does not fit the built-in {}", key, error.what()));
+    }
+    throw;
+  }
 }
 
 CoreDescription read_model(const ModelValue& file) {

@@ -82,6 +82,13 @@ void check_selectors(const ModelValue& file, CoreDescription& core) {
       check(core.fusions[i].second, *values[i]);
     }
   }
+  if (const ModelValue* section = file.find("extensions")) {
+    for (const ModelValue& value : section->members()) {
+      if (is_extension_name(core.identity.isa, value.key())) continue;
+      warnings.push_back(
+          fmt::format("{}: no extension is called '{}'", value.place(), value.key()));
+    }
+  }
   if (warnings.size() > kMostNamed) {
     warnings[kMostNamed] = fmt::format("and {} more", warnings.size() - kMostNamed);
     warnings.resize(kMostNamed + 1);

@@ -6,7 +6,8 @@
 namespace portent {
 
 // Puts the mnemonics and operand kinds of the rules that `file` added to `core` in lower case, and
-// names in the caveat those whose words show that they can select nothing. Such a file still opens,
+// names in the caveat those whose words show that they can select nothing, and unknown
+// extensions. Such a file still opens,
 // since LLVM may have renamed an opcode after it was written.
 void check_selectors(const ModelValue& file, CoreDescription& core);
 

@@ -162,7 +162,23 @@ def test_a_rule_that_selects_nothing_is_named(portent, tmp_path, selector, cause
     assert "core.toml:3: this selects nothing" in warning and cause in warning
 
 
+def test_an_unknown_extension_is_named(portent, tmp_path):
+    (tmp_path / "core.toml").write_text('version = 1\nextends = "skx"\nextensions.avx512 = false\n')
+    done = portent.run("instr", "nop", "--model", tmp_path / "core.toml")
+    assert "core.toml:3: no extension is called 'avx512'" in done.stderr
+
+
+@pytest.mark.parametrize("text, place", [
+    ('extends = "znver5"\nports = ["a"]', "core.toml:3: 'ports'"),
+    ('extends = ["znver5", "skylake"]', "core.toml:2: 'extends'"),
+])
+def test_a_clash_with_a_base_has_the_line_of_the_user_s_file(portent, tmp_path, text, place):
+    (tmp_path / "core.toml").write_text(f"version = 1\n{text}\n")
+    assert place in portent.run("instr", "nop", "--model", tmp_path / "core.toml", status=1).stderr
+
+
 def test_every_built_in_rule_can_select_something(portent):
     for core in portent.json("cpus")["cpus"]:
         path = portent.root / "models" / f"{core['name']}.toml"
-        assert "selects nothing" not in portent.run("instr", "nop", "--model", path).stderr
+        warnings = portent.run("instr", "nop", "--model", path).stderr
+        assert "selects nothing" not in warnings and "no extension" not in warnings
