@@ -159,7 +159,7 @@ class X86Describer {
           read(flag, ReadRole::Data, use, true);
         });
       } else if (reg.reg != stack.reg) {
-        const bool pointer = opcode_.family == X86Family::Leave;
+        const bool pointer = opcode_.family == X86Family::Leave || looks_up_byte();
         read(reg, pointer ? ReadRole::Address : ReadRole::Data, use, true);
       }
       ++use;
@@ -183,6 +183,8 @@ class X86Describer {
       write(stack, WriteRole::StackPointer, -1, true);
     }
   }
+
+  bool looks_up_byte() const { return opcode_.form.opcode_name == "XLAT"; }
 
   // cdq and its kin are listed as writing rax, which they only read.
   bool defines_only_for_the_compiler(const X86Register& reg) const {
@@ -208,6 +210,8 @@ class X86Describer {
     } else if (opcode_.family == X86Family::String) {
       const bool through_rdi = access.stores || opcode_.form.mnemonic.starts_with("scas");
       access.base = Register::general(through_rdi ? 7 : 6);
+    } else if (looks_up_byte()) {
+      access = {.base = Register::general(3), .loads = true, .bytes = 1};
     } else if (access.scattered) {
       access.bytes = scattered_bytes();
     } else if (!named && opcode_.form.operation != Operation::Prefetch) {

@@ -28,7 +28,8 @@ InstructionCost describe_step(const Study& study, int index) {
   cost.origin = timing.origin;
   cost.macro_fused = step.fuses_with_next || step.fused_to_previous;
   cost.micro_fused = timing.micro_fused;
-  cost.eliminated = step.folded || (timing.uops.empty() && !step.move_executes);
+  cost.eliminated =
+      step.folded || (timing.uops.empty() && !timing.microcoded && !step.move_executes);
   cost.microcoded = timing.microcoded;
   cost.stack_sync = step.stack_sync;
   return cost;

@@ -59,6 +59,12 @@ TEST(X86, SettingTheCarryReadsNoFlag) {
   EXPECT_EQ(x86_data_flow({0xf5}), "C <- C");  // cmc
 }
 
+TEST(X86, ATableLookupLoads) {
+  const Instruction xlatb = from_x86_bytes({0xd7});
+  ASSERT_TRUE(xlatb.loads());
+  EXPECT_EQ(xlatb.memory.value_or(MemoryAccess()).base, Register::general(3));
+}
+
 TEST(X86, EveryExtractionToMemoryStores) {
   // vextract{f,i}{32x4,64x2,32x8,64x4} [rsi], zmm0, 1
   for (const uint8_t opcode : {0x19, 0x1b, 0x39, 0x3b}) {
