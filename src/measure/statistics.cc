@@ -4,12 +4,14 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 namespace portent {
 namespace {
 
 constexpr double kClockTolerance = 0.01;
 constexpr double kProbeTolerance = 0.02;
+constexpr double kMostPreemptedShare = 0.005;
 constexpr double kFrequencyStep = 0.1;
 // A busy sibling takes between a fifth and half of the width.
 constexpr double kLeastShareOfWidth = 0.92;
@@ -27,7 +29,9 @@ std::vector<const Sample*> least_disturbed(std::span<const Sample> samples, size
   std::vector<const Sample*> best;
   for (const Sample& sample : samples) best.push_back(&sample);
   std::ranges::stable_sort(best, std::greater(), [](const Sample* sample) {
-    return sample->has_steady_clock() && !sample->was_throttled() ? sample->probe_rate() : 0;
+    const bool gauges_agree = sample->has_steady_clock() && !sample->was_throttled();
+    return std::pair(-std::max(sample->preempted_share, kMostPreemptedShare),
+                     gauges_agree ? sample->probe_rate() : 0);
   });
   best.resize(std::min(count, best.size()));
   return best;
@@ -149,7 +153,8 @@ bool QuietJudge::has_seen_full_width() const {
 }
 
 bool QuietJudge::is_quiet(const Sample& sample) const {
-  return had_core_to_itself(sample) && !was_power_capped(sample);
+  return had_core_to_itself(sample) && !was_power_capped(sample) &&
+         sample.preempted_share <= kMostPreemptedShare;
 }
 
 bool QuietJudge::was_power_capped(const Sample& sample) const {

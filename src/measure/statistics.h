@@ -43,6 +43,8 @@ struct Sample {
   Gauge before;
   Gauge after;
   std::vector<double> values;
+  // Of its time, if it was long enough to be watched for that.
+  double preempted_share = 0;
 
   double ticks_per_cycle() const { return (before.ticks_per_cycle + after.ticks_per_cycle) / 2; }
   // False if the frequency changed, or an interrupt hit a gauge.

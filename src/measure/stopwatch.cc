@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdlib>
 
+#include "measure/preemption.h"
 #include "model/catalog.h"
 
 namespace portent {
@@ -116,7 +117,13 @@ std::vector<Sample> Stopwatch::time_samples(const Workload& workload, const Pace
     }
     gauges_.append(script, pace.gauged_bits);
   }
-  sandbox_.run(script, pace.time_limit);
+  // Most short samples fall between two turns of another process, and a long one may hold several.
+  double preempted_share = 0;
+  if (count == 1) {
+    preempted_share = run_and_find_preemption(sandbox_, script, pace.time_limit);
+  } else {
+    sandbox_.run(script, pace.time_limit);
+  }
 
   std::vector<Sample> samples;
   const size_t stride = (script.size() - Gauges::kSteps) / count;
@@ -132,6 +139,7 @@ std::vector<Sample> Stopwatch::time_samples(const Workload& workload, const Pace
           (script[step + 1 - swapped].ticks() - sample.after.empty_ticks) / ticks_in_mean_cycle;
     }
     sample.values = {extra_cycles(shorter, longer, workload.most_overhead) / workload.iterations};
+    sample.preempted_share = preempted_share;
     samples.push_back(std::move(sample));
   }
   return samples;

@@ -102,6 +102,17 @@ TEST(Statistics, ADisturbedFigureComesFromTheLeastDisturbedSamples) {
   EXPECT_DOUBLE_EQ(readings.figures[0].value, 1.3);
 }
 
+TEST(Statistics, PreemptedSamplesAreDroppedThoughTheirGaugesPass) {
+  Sample halved = sample_at(6, 6);
+  halved.preempted_share = 0.5;
+  std::vector<Sample> samples(30, halved);
+  EXPECT_FALSE(judge_samples(samples, 6).quiet);
+  samples.insert(samples.end(), 10, sample_at(3, 6));
+  const Readings readings = judge_samples(samples, 6);
+  EXPECT_TRUE(readings.quiet);
+  EXPECT_EQ(readings.figures[0].value, 3);
+}
+
 TEST(Statistics, AChangeOfFrequencyDropsTheSample) {
   std::vector<Sample> samples(20, sample_at(0.5, 6, 1.05));
   samples.insert(samples.end(), 6, sample_at(1, 6));
