@@ -73,6 +73,10 @@ class BatchCommand : public Command {
     stream.commit();
     if (failed_ > 0)
       print_warning(fmt::format("{} of {} rows failed; see their error cells", failed_, rows_));
+    if (unsteady_rows_ > 0) {
+      print_warning(fmt::format("{} had more than one steady state, the first on line {}",
+                                count_of(unsteady_rows_, "row"), first_unsteady_line_));
+    }
     return kExitDone;
   }
 
@@ -143,7 +147,9 @@ class BatchCommand : public Command {
       if (timer_) {
         const LoopMeasurement measurement = timer_->measure_hex(cell.text, core, options_.run);
         row.measured = measurement.trusted_cycles();
+        if (row.measured) row.measured_spread = measurement.spread;
         row.error = measurement.problem;
+        if (measurement.is_unsteady() && unsteady_rows_++ == 0) first_unsteady_line_ = cell.line;
       }
     } catch (const std::exception& error) {
       row.error = fmt::format("line {}: {}", cell.line, printable(error.what()));
@@ -158,6 +164,8 @@ class BatchCommand : public Command {
 
   std::vector<const Core*> cores_;
   BatchLayout layout_;
+  size_t unsteady_rows_ = 0;
+  size_t first_unsteady_line_ = 0;
   std::optional<LoopTimer> timer_;
   bool started_ = false;
   size_t rows_ = 0;

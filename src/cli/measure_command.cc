@@ -15,6 +15,7 @@ class MeasureCommand : public Command {
     flags.optional_positional("FILE", file_, "The code to time, or its marked region; - for stdin");
     flags.value("--asm", "TEXT", assembly_, "The code to time, with ; between instructions");
     flags.value("--hex", "BYTES", hex_, "The code to time, as machine code");
+    flags.toggle("--raw", raw_, "FILE is machine code with no header");
     flags.value("--init", "TEXT", init_, "Code to run before each timed run");
     flags.choice("--syntax", syntax_, {"att", "intel"}, "The syntax (default: recognised)");
     flags.integer("--unroll", benchmark_.unroll, {1, 1'000'000},
@@ -74,10 +75,11 @@ class MeasureCommand : public Command {
     if (!file_.empty() + !assembly_.empty() + !hex_.empty() != 1) {
       fail_usage("give the code to time in one way: as FILE, with --asm or with --hex");
     }
+    if (raw_ && file_.empty()) fail_usage("--raw needs a FILE");
     require_measurable_host();
     std::optional<Syntax> syntax;
     if (!syntax_.empty()) syntax = syntax_ == "att" ? Syntax::Att : Syntax::Intel;
-    benchmark_.code = !file_.empty()  ? runnable_file(file_, syntax)
+    benchmark_.code = !file_.empty()  ? runnable_file(file_, {.syntax = syntax, .raw = raw_})
                       : !hex_.empty() ? runnable_hex(hex_)
                                       : runnable_assembly(assembly_, syntax);
     if (benchmark_.code.empty()) fail("there is no instruction to time");
@@ -103,6 +105,7 @@ class MeasureCommand : public Command {
   }
 
   std::string file_;
+  bool raw_ = false;
   std::string assembly_;
   std::string hex_;
   std::string init_;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "backend/decoder.h"
+#include "backend/name_pattern.h"
 #include "base/error.h"
 #include "measure/memory_map.h"
 
@@ -151,6 +152,10 @@ Travel logged_travel(Sandbox& sandbox, const CodeHabits& habits) {
     }
   }
   return total;
+}
+
+bool may_trap(const Instruction& instruction) {
+  return fits_any(instruction.form->mnemonic, "cpuid smsw sgdt sidt sldt str");
 }
 
 }  // namespace portent

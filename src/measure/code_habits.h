@@ -53,4 +53,7 @@ Bytes with_pointers_logged(const Bytes& code, const CodeHabits& habits);
 // After a run of that.
 Travel logged_travel(Sandbox& sandbox, const CodeHabits& habits);
 
+// Whether a hypervisor or the kernel may take it over, as they do with cpuid.
+bool may_trap(const Instruction& instruction);
+
 }  // namespace portent

@@ -137,7 +137,7 @@ Copies make_copies(const Subject& subject, int count, Values values, Cut cut) {
       add_x87_copy(copies, subject, number, count);
     return copies;
   }
-  if (values == Values::Slow && subject.wears_its_value_down()) cut = Cut::Destinations;
+  if (values != Values::Fast && subject.wears_its_value_down()) cut = Cut::Destinations;
   for (int number = 0; number < count; ++number) {
     const Instruction copy = subject.copy(number);
     std::vector<std::string> helpers;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "backend/decoder.h"
+#include "backend/name_pattern.h"
 #include "measure/false_dependency.h"
 #include "model/catalog.h"
 
@@ -60,6 +61,26 @@ void note_slower_mask(InstructionMeasurement& result) {
   if (std::ranges::any_of(result.latencies, is_slower)) {
     result.notes.emplace_back("The first latency is from its data; the mask takes longer.");
   }
+}
+
+// The short forms of add and its kin work on the accumulator alone, so their copies are one chain.
+Instruction with_free_destination(const Instruction& instruction) {
+  const Form& form = *instruction.form;
+  const bool is_short = fits_any(form.opcode_name, "*8i8 *16i16 *32i32 *64i32") &&
+                        std::ranges::count(instruction.writes, kRax, &Write::reg) > 0;
+  if (!is_short || !instruction.immediate) return instruction;
+  const std::string text =
+      fmt::format("{} {}, {}", form.mnemonic, register_name(Isa::X86, kRcx, form.data_bits),
+                  *instruction.immediate);
+  return decode_all(Isa::X86, assemble_intel(text)).front();
+}
+
+void note_too_few_high_bytes(const Subject& subject, InstructionMeasurement& result) {
+  if (!subject.instruction().has(Trait::HighByte) || subject.most_copies() == 1) return;
+  result.notes.push_back(fmt::format(
+      "Beside a high byte only {} copies have registers of their own, which may limit the "
+      "throughput.",
+      subject.most_copies()));
 }
 
 }  // namespace
@@ -224,7 +245,7 @@ InstructionMeasurement InstructionTimer::measure(const Instruction& instruction)
   if (!yardsticks_are_sound_) find_yardsticks();
   laboratory_.begin(true);
   try {
-    const Subject subject(instruction);
+    const Subject subject(with_free_destination(instruction));
     result.text = print(subject.instruction(), Syntax::Intel);
     result.depends_on_values = subject.is_divider();
     for (const Values values : {Values::Fast, Values::Slow}) {
@@ -233,6 +254,7 @@ InstructionMeasurement InstructionTimer::measure(const Instruction& instruction)
       measure_throughputs(subject, values, result);
     }
     note_slower_mask(result);
+    note_too_few_high_bytes(subject, result);
     if (instruction.has(Trait::PcRelative) && instruction.memory && instruction.immediate) {
       result.notes.emplace_back(
           "It was timed with r14 in place of rip, which can save a uop beside an immediate.");

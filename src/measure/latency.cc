@@ -316,18 +316,19 @@ std::optional<Latency> LatencyMeter::measure(const Subject& subject, const Opera
   }
   const bool merges_back = !subject.is_divider() && from.is_register(RegisterFile::Vector) &&
                            to.is_register(RegisterFile::Vector);
-  if (pacing_ && std::lround(latency.cycles) == 2 && before.empty() &&
+  const int sooner = static_cast<int>(std::lround(latency.cycles)) - 1;
+  if (pacing_ && (sooner == 1 || (sooner == 2 && merges_back)) && before.empty() &&
       (merges_back || (way_back->code.empty() && after.empty()))) {
     // Paced, the logic that leads back takes one cycle on every core.
     const int cycles_back = static_cast<int>(way_back->code.size());
-    const int fillers = (static_cast<int>(pacing_->width()) - 1) * (1 + cycles_back) -
-                        static_cast<int>(after.size());
+    const int fillers = static_cast<int>(pacing_->width()) * (sooner + cycles_back) - 1 -
+                        cycles_back - static_cast<int>(after.size());
     Recipe paced;
     paced.add(subject.instruction()).add(way_back->code).add(after).add(pacing_->filler, fillers);
     if (twin) paced.add(*twin).add(after).add(pacing_->filler, fillers);
     const double quicker =
         laboratory_.run(title + ", paced", paced, init).value / (twin ? 2 : 1) - cycles_back;
-    if (quicker < 1.5) latency.paced_cycles = quicker;
+    if (quicker < sooner + 0.5) latency.paced_cycles = quicker;
   }
   return latency;
 }

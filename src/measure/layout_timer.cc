@@ -8,6 +8,7 @@
 #include "backend/decoder.h"
 #include "measure/benchmark.h"
 #include "measure/branch_steering.h"
+#include "measure/code_habits.h"
 #include "measure/loop_routine.h"
 #include "measure/loop_x87.h"
 #include "measure/memory_map.h"
@@ -28,6 +29,14 @@ constexpr Effort kLoopEffort = {.samples = 20, .patience = 20, .time_limit = 1};
 constexpr size_t kMostLayoutsTimed = 5;
 constexpr int kMostLayoutsTried = 24;
 constexpr double kLayoutAgreement = 0.015;
+
+// A trap leaves the gauges cold, and no wait helps against that.
+Effort effort_for(const LoopBody& body) {
+  constexpr double kSecondsForSomeSamples = 0.5;
+  Effort effort = kLoopEffort;
+  if (std::ranges::any_of(body.code, may_trap)) effort.patience = kSecondsForSomeSamples;
+  return effort;
+}
 
 // Takes one loop with one layout from its first trial run to its timing. Throws CodeFault.
 class LayoutRun {
@@ -56,7 +65,7 @@ class LayoutRun {
          ++timings) {
       const size_t pages = sandbox_.touched_pages().size();
       x87_status() = 0;
-      timed.readings = stopwatch_.time(load_workload(), kLoopEffort);
+      timed.readings = stopwatch_.time(load_workload(), effort_for(*plan_.body));
       timed.took_page_faults = sandbox_.touched_pages().size() > pages;
     }
     timed.took_x87_assists = needed_x87_microcode(x87_status());

@@ -130,7 +130,7 @@ void add_run_notes(LoopMeasurement& result, const LoopBody& body,
         "With made-up data it prefetches addresses that cannot be mapped, which may be far "
         "slower.");
   }
-  if (result.quiet && !is_steady(*result.cycles, result.spread)) {
+  if (result.is_unsteady()) {
     result.notes.emplace_back(
         "It has more than one steady state on this machine, so no one figure holds.");
   }
@@ -142,6 +142,8 @@ void add_run_notes(LoopMeasurement& result, const LoopBody& body,
 }
 
 }  // namespace
+
+bool LoopMeasurement::is_unsteady() const { return cycles && quiet && !is_steady(*cycles, spread); }
 
 LoopTimer::LoopTimer() : stopwatch_(std::make_unique<Stopwatch>()) {}
 
@@ -161,7 +163,11 @@ LoopMeasurement LoopTimer::measure(std::span<const Instruction> code,
                               .quiet = best.readings.quiet,
                               .own_exit_test = best.own_exit_test,
                               .notes = body.notes};
-    if (!result.quiet) result.problem = "the machine never went quiet";
+    if (!result.quiet) {
+      result.problem = std::ranges::any_of(code, may_trap)
+                           ? "a hypervisor or the kernel takes over one of its instructions"
+                           : "the machine never went quiet";
+    }
     add_run_notes(result, body, timed);
     return result;
   } catch (const SandboxLost& error) {

@@ -27,6 +27,8 @@ struct LoopMeasurement {
   // Sentences on where the run differed from the code as it was given.
   std::vector<std::string> notes;
 
+  // Whether undisturbed samples scatter too widely for one figure.
+  bool is_unsteady() const;
   // `cycles`, unless it is in doubt.
   std::optional<double> trusted_cycles() const { return quiet ? cycles : std::nullopt; }
 };

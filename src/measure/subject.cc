@@ -70,6 +70,17 @@ uint64_t floating_point_word(int element_bits, double value) {
   return element_bits == 16 ? half * 0x0001'0001'0001'0001 : single * 0x1'0000'0001;
 }
 
+// A dividend of both halves, over a divisor just above its upper one, has the longest quotient.
+uint64_t word_of_full_division(const Form& form, const Operand& operand, bool is_divisor) {
+  const int bits = std::max<int>(form.data_bits, 8);
+  const int sign_bits = form.mnemonic == "idiv" ? 1 : 0;
+  const uint64_t divisor = ~uint64_t{0} >> (64 - bits + sign_bits);
+  const uint64_t upper = (divisor >> sign_bits) - 1;
+  if (is_divisor) return divisor;
+  if (bits == 8) return upper << 8 | divisor;
+  return operand.reg == kRdx ? upper : divisor;
+}
+
 }  // namespace
 
 Subject::Subject(const Instruction& instruction) : instruction_(instruction) {
@@ -250,7 +261,7 @@ bool Subject::wears_its_value_down() const {
 }
 
 uint64_t Subject::value_of(const Operand& operand, Values values) const {
-  const bool slow = values == Values::Slow;
+  const bool slow = values != Values::Fast;
   const bool general = operand.is_register(RegisterFile::General);
   // Multiplying by more than 1 again and again would overflow, which takes a microcode assist.
   if (form().encoding == Encoding::X87 && form().mnemonic.starts_with("fi")) {
@@ -265,6 +276,10 @@ uint64_t Subject::value_of(const Operand& operand, Values values) const {
   }
   if (form().operation != Operation::Divide) return 1;
   const uint64_t byte_place = instruction_.has(Trait::HighByte) ? 0x100 : 1;
+  if (values == Values::Slow) {
+    const uint64_t word = word_of_full_division(form(), operand, is_divisor(operand));
+    return is_divisor(operand) ? word * byte_place : word;
+  }
   if (is_divisor(operand)) return (slow ? 3 : 1) * byte_place;
   if (operand.reg == kRdx) return 0;
   return slow && operand.reg == kRax ? ~uint64_t{0} >> (65 - std::max<int>(form().data_bits, 8))
@@ -324,7 +339,7 @@ std::vector<std::string> Subject::init(Values values, int copies) const {
     // Microcode has short cuts for ones and zeros.
     lines.insert(lines.end(), {"fldlg2", "fldln2"});
   } else if (form().encoding == Encoding::X87) {
-    const std::string load = values == Values::Slow ? "fldl2e" : "fld1";
+    const std::string load = values != Values::Fast ? "fldl2e" : "fld1";
     lines.insert(lines.end(), 7, load);
   }
   for (int number = 0; number < copies; ++number) {

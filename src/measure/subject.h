@@ -19,8 +19,9 @@ constexpr Register kGeneralTemporary = Register::general(12);
 constexpr Register kVectorConstant = Register::vector(14);
 constexpr Register kVectorTemporary = Register::vector(15);
 
-// Dividers are the only units whose speed depends on ordinary data.
-enum class Values : uint8_t { Fast, Slow };
+// Dividers are the only units whose speed depends on ordinary data. Typical values are the slow
+// ones, except that an integer dividend fits one register, as in compiled code.
+enum class Values : uint8_t { Fast, Slow, Typical };
 
 // An input or an output of an instruction.
 struct Operand {

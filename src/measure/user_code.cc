@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "input/hex.h"
-#include "input/program.h"
 #include "input/snippet.h"
 
 namespace portent {
@@ -49,8 +48,8 @@ Bytes runnable_hex(std::string_view hex) {
   return bytes;
 }
 
-Bytes runnable_file(const std::string& path, std::optional<Syntax> syntax) {
-  const Program program = load_program(path, {.syntax = syntax});
+Bytes runnable_file(const std::string& path, const LoadOptions& options) {
+  const Program program = load_program(path, options);
   require_x86(program.image.isa);
   std::vector<std::string> warnings;
   const std::vector<Region> regions = select_regions(program, {.whole = true}, warnings);

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "input/program.h"
 #include "isa/isa.h"
 #include "measure/machine_code.h"
 
@@ -16,6 +17,6 @@ namespace portent {
 Bytes runnable_assembly(std::string_view text, std::optional<Syntax> syntax = std::nullopt);
 Bytes runnable_hex(std::string_view hex);
 // The marked region of any input file, or else all its code.
-Bytes runnable_file(const std::string& path, std::optional<Syntax> syntax = std::nullopt);
+Bytes runnable_file(const std::string& path, const LoadOptions& options);
 
 }  // namespace portent

@@ -60,9 +60,10 @@ std::string regions_overview(const AnalysisReport& report, const TextStyle& styl
     for (const RegionAnalysis& on_core : on_each_core(analysis, i))
       cells.emplace_back(format_cycles(on_core.cycles()), Tone::Strong);
     if (!report.measurements.empty()) {
-      const std::optional<double> measured =
-          report.measurements[i / analysis.cores.size()].trusted_cycles();
-      cells.emplace_back(measured ? format_cycles(*measured) : "-");
+      const LoopMeasurement& measurement = report.measurements[i / analysis.cores.size()];
+      const std::optional<double> measured = measurement.trusted_cycles();
+      const char* mark = measurement.is_unsteady() ? "~" : "";
+      cells.emplace_back(measured ? mark + format_cycles(*measured) : "-");
     }
     if (one_core) cells.emplace_back(bottleneck_label(first.prediction().bottleneck));
     table.add_row(std::move(cells));
@@ -70,13 +71,15 @@ std::string regions_overview(const AnalysisReport& report, const TextStyle& styl
   return table.render(style);
 }
 
-std::string reasons_for_no_measurement(const AnalysisReport& report) {
+std::string doubtful_measurements(const AnalysisReport& report) {
   std::string text;
   for (size_t i = 0; i < report.measurements.size(); ++i) {
-    if (report.measurements[i].trusted_cycles()) continue;
+    const LoopMeasurement& measurement = report.measurements[i];
+    if (measurement.trusted_cycles() && !measurement.is_unsteady()) continue;
     const RegionAnalysis& region = report.analysis.regions[i * report.analysis.cores.size()];
-    text += wrap(fmt::format("{}: {}", region_label(*region.region),
-                             loop_measurement_sentence(report.measurements[i], region)));
+    text += wrap(fmt::format(
+        "{}: {}{}", region_label(*region.region), loop_measurement_sentence(measurement, region),
+        measurement.is_unsteady() ? " It has more than one steady state." : ""));
   }
   return text.empty() ? text : "\n" + text;
 }
@@ -104,7 +107,7 @@ std::string analysis_text(const AnalysisReport& report, const AnalysisViews& vie
   std::string text = analysis_title(analysis, style);
   if (views.summary || analysis.regions.size() > cores)
     text += "\n" + regions_overview(report, style);
-  if (views.summary) return text + reasons_for_no_measurement(report);
+  if (views.summary) return text + doubtful_measurements(report);
 
   const std::vector<std::string_view> source = split_lines(report.source_text);
   for (size_t i = 0; i < analysis.regions.size(); ++i) {

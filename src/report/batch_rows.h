@@ -13,6 +13,8 @@ struct BatchRow {
   std::string_view cpu;
   std::optional<Estimate> estimate;
   std::optional<double> measured;
+  // The interquartile range of the samples behind it.
+  std::optional<double> measured_spread;
   std::string error;
 };
 

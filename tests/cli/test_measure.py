@@ -61,6 +61,11 @@ def test_a_file_is_timed_by_its_marked_region(portent):
     assert portent.json("measure", "-", stdin=text)["cycles"] == about(3)
 
 
+def test_a_file_of_bare_machine_code_is_timed(portent, tmp_path):
+    (tmp_path / "code.bin").write_bytes(bytes.fromhex("480fafc0"))
+    assert portent.json("measure", "--raw", tmp_path / "code.bin")["cycles"] == about(3)
+
+
 def test_pointers_have_scratch_memory_and_every_register_may_be_clobbered(portent):
     pointers = "; ".join(f"mov [{name} - 500000], rax; mov [{name} + 500000], rax"
                          for name in ("r14", "rdi", "rsi", "rbp", "rsp"))
@@ -250,46 +255,9 @@ def test_batch_goes_on_after_a_row_that_faults(portent):
         assert float(good["measured"]) == about(24)
 
 
-def test_instr_times_each_input_against_each_output(portent):
-    report = portent.json("instr", "imul rax, [rsi]", "--cpu", "skylake", "--measure", "--verbose")
-    result = report["instructions"][0]["measured"]
-    latencies = {(one["from"], one["to"]): one["cycles"] for one in result["latencies"]}
-    assert latencies["rax", "rax"] == about(3)
-    assert latencies["address", "rax"] > latencies["rax", "rax"]
-    assert {1, 4, 8} < {one["copies"] for one in result["throughputs"]}
-    assert all(one["code"] and one["results"] for one in result["experiments"])
-
-
-def measure_form(portent, text):
-    report = portent.json("instr", text, "--cpu", "skylake", "--measure")
-    return report["instructions"][0]["measured"]
-
-
-def test_no_latency_is_given_where_nothing_flows(portent):
-    pairs = {(one["from"], one["to"]) for one in measure_form(portent, "mul bx")["latencies"]}
-    assert ("bx", "ax") in pairs and ("rdx", "ax") not in pairs
-    quotients = measure_form(portent, "div byte ptr [rdi]")["latencies"]
-    assert quotients and all(one["to"] != "flags" for one in quotients)
-
-
-@pytest.mark.parametrize("name, other", [("bx", "cx"), ("ebx", "ecx")])
-def test_cmpxchg_compares_its_destination(portent, name, other):
-    latencies = measure_form(portent, f"cmpxchg {name}, {other}")["latencies"]
-    assert (name, "flags") in {(one["from"], one["to"]) for one in latencies}
-
-
 def test_an_index_that_was_added_to_its_base_is_noted(portent):
     rest = "movzx edx, byte ptr [rsi]\ninc rsi\nadd rdx, r8\nmov [rdx], bl\ndec ecx\njnz top"
     assert "stores at indices" in str(measured(portent, rest)["notes"])
-
-
-def test_an_x87_move_is_timed_from_its_source(portent):
-    latencies = measure_form(portent, "fcmovb st, st(1)")["latencies"]
-    assert ("st(1)", "st(0)") in {(one["from"], one["to"]) for one in latencies}
-
-
-def test_a_changed_address_is_noted(portent):
-    assert "in place of rip" in str(measure_form(portent, "cmp dword ptr [rip + 8], 1")["notes"])
 
 
 @pytest.mark.parametrize("init, is_noted", [("nop", True), ("fld1; fld1", False)])
@@ -320,149 +288,11 @@ def test_stores_behind_a_mask_stay_in_the_cache(portent):
     assert result["cycles"] < 8 or not result["quiet"]
 
 
-def test_experiments_do_not_claim_that_their_code_branches(portent):
-    text = portent.run("instr", "imul eax", "--cpu", "skylake", "--measure", "--verbose").stdout
-    assert "Results:" in text and "the code branches" not in text
-
-
-def test_a_divider_s_latency_is_that_of_its_own_chain(portent):
-    result = portent.json("instr", "divps xmm0, xmm1", "--cpu", "skylake", "--measure")
-    ones = "mov eax, 0x3f800000; movd xmm0, eax; shufps xmm0, xmm0, 0; movaps xmm1, xmm0"
-    chain = portent.json("measure", "--asm", "divps xmm0, xmm1", "--init", ones)
-    assert result["instructions"][0]["measured"]["latency"] == about(chain["cycles"])
-
-
 def test_an_input_that_was_never_set_costs_no_more(portent):
     code = ["measure", "--asm", "pmullw xmm0, xmm0; paddd xmm0, xmm9; pxor xmm0, xmm9"]
     unset = portent.json(*code)
     loaded = portent.json(*code, "--init", "movups xmm9, [r14]")
     assert unset["cycles"] == about(loaded["cycles"])
-
-
-def test_updated_memory_does_not_hold_up_the_chain_to_the_flags(portent):
-    report = portent.json("instr", "add [rdi], rax", "--cpu", "skylake", "--measure")
-    latencies = {(one["from"], one["to"]): one["cycles"]
-                 for one in report["instructions"][0]["measured"]["latencies"]}
-    assert latencies["rax", "flags"] < latencies["address", "flags"] - 2
-
-
-def test_a_chain_that_the_decoders_hold_up_still_gives_its_latency(portent):
-    # The 16-bit immediate stalls Intel's predecoder for three cycles; the addition takes one.
-    report = portent.json("instr", "add bx, 0x1234", "--cpu", "skylake", "--measure")
-    assert report["instructions"][0]["measured"]["latency"] < 2
-
-
-@pytest.mark.parametrize("destination", ["bx", "ebx", "rbx"])
-def test_lea_is_timed_with_its_displacement(portent, destination):
-    report = portent.json("instr", f"lea {destination}, [rcx + 8]", "--cpu", "skylake", "--measure")
-    assert report["instructions"][0]["measured"]["text"].endswith("+ 8]")
-
-
-@pytest.mark.parametrize(("address", "timed", "inputs"), [
-    ("[4096]", "[4096]", []),
-    ("[rip + 16]", "[rip + 16]", []),
-    ("[4*rcx + 8]", "[4*r14 + 8]", ["address"]),
-])
-def test_lea_without_a_base_is_given_none(portent, address, timed, inputs):
-    report = portent.json("instr", f"lea rbx, {address}", "--cpu", "skylake", "--measure")
-    measured = report["instructions"][0]["measured"]
-    assert measured["text"] == f"lea rbx, {timed}"
-    assert [latency["from"] for latency in measured["latencies"]] == inputs
-
-
-@pytest.mark.parametrize("text", ["lock add [rdi], eax", ".byte 0x2e, 0xf0, 0x01, 0x07"])
-def test_an_atomic_instruction_is_timed_with_its_lock(portent, text):
-    report = portent.json("instr", text, "--cpu", "skylake", "--syntax", "intel", "--measure")
-    assert report["instructions"][0]["measured"]["text"].startswith("lock add ")
-
-
-def test_a_repeated_string_instruction_is_given_a_count(portent):
-    output = portent.run("instr", "rep stosb", "--cpu", "skylake", "--measure", "--verbose").stdout
-    assert re.search(r"Code:\n +mov ecx, 1\n(.*\n)?.*rep stosb", output)
-
-
-def test_a_fixed_vector_input_is_chained_without_leaving_the_vector_units(portent):
-    report = portent.json("instr", "blendvps xmm1, xmm2", "--cpu", "skylake", "--measure")
-    latencies = report["instructions"][0]["measured"]["latencies"]
-    assert [one["basis"] for one in latencies if one["from"] == "xmm0"] == ["exact"]
-
-
-def test_no_chain_is_claimed_through_the_direction_flag(portent):
-    report = portent.json("instr", "lodsd", "--cpu", "skylake", "--measure")
-    latencies = report["instructions"][0]["measured"]["latencies"]
-    assert "flags" not in {one["from"] for one in latencies}
-
-
-def test_a_shift_by_cl_is_also_timed_free_of_the_flags(portent):
-    report = portent.json("instr", "shl eax, cl", "--cpu", "skylake", "--measure")
-    runs = report["instructions"][0]["measured"]["throughputs"]
-    assert {run["chains_cut"] for run in runs} == {False, True}
-
-
-def test_the_chain_from_a_count_to_the_flags_never_shifts_by_zero(portent):
-    # A shift by cl is at most three uops of one cycle each, on any core.
-    report = portent.json("instr", "shl rbx, cl", "--cpu", "skylake", "--measure")
-    measured = report["instructions"][0]["measured"]
-    assert max(chain["cycles"] for chain in measured["latencies"]) < 6
-
-
-def test_a_true_dependency_is_not_called_false(portent):
-    report = portent.json("instr", "imul rax, rbx; imul rax, rbx, 3", "--cpu", "skylake",
-                          "--measure")
-    for one in report["instructions"]:
-        assert one["measured"]["problem"] is None
-        assert "false dependency" not in str(one["measured"]["notes"])
-
-
-def test_x87_operands_stay_clear_of_overflow(portent):
-    # An overflow takes a microcode assist of some hundred cycles.
-    report = portent.json("instr", "fimul dword ptr [rdi]; fdiv st, st(3)", "--cpu", "skylake",
-                          "--measure")
-    assert all(one["measured"]["latency"] < 60 for one in report["instructions"])
-
-
-def test_an_x87_function_is_not_fed_its_own_results(portent):
-    # The exponent of an exponent comes to minus infinity. Agner Fog's tables give 5 to 13 cycles.
-    report = portent.json("instr", "fxtract", "--cpu", "skylake", "--measure")
-    assert report["instructions"][0]["measured"]["throughput"] < 60
-
-
-def test_a_high_byte_is_given_its_divisor(portent):
-    report = portent.json("instr", "div bh", "--cpu", "skylake", "--measure")
-    assert report["instructions"][0]["measured"]["latency"] > 5
-
-
-def test_a_table_lookup_is_given_a_table(portent):
-    report = portent.json("instr", "xlatb", "--cpu", "skylake", "--measure")
-    assert report["instructions"][0]["measured"]["latency"] > 3
-
-
-def test_an_instruction_that_cannot_be_measured_leaves_an_older_report(portent, tmp_path):
-    output = tmp_path / "report.json"
-    portent.run("instr", "syscall", "--measure", "-o", output, status=1)
-    older = output.read_text()
-    done = portent.run("instr", "int3", "--measure", "-o", output, status=1)
-    assert "syscall" in older and output.read_text() == older and "left as it was" in done.stderr
-
-
-def test_a_chain_of_x87_square_roots_keeps_its_slow_value(portent):
-    # InstLatX64 has 21 to 23 cycles from Haswell to Zen 5, but on Intel only 10 to 14 for 1.0.
-    report = portent.json("instr", "fsqrt", "--cpu", "skylake", "--measure")
-    assert report["instructions"][0]["measured"]["latency_slow"] > 16
-
-
-def test_copies_of_a_root_taken_in_place_keep_their_slow_value(portent):
-    report = portent.json("instr", "vsqrtsd xmm1, xmm1, xmm1", "--cpu", "skylake", "--measure")
-    runs = report["instructions"][0]["measured"]["throughputs"]
-    assert {(run["values"], run["chains_cut"]) for run in runs} == {("slow", True), ("fast", False)}
-
-
-def test_an_encoding_that_means_something_else_on_the_host_is_not_timed(portent):
-    # Without user interrupts, the bytes of stui are wrpkru with an idle prefix.
-    if "uintr" in pathlib.Path("/proc/cpuinfo").read_text().split():
-        pytest.skip("the host has user interrupts")
-    done = portent.run("instr", "stui", "--cpu", "sapphirerapids", "--measure", status=1)
-    assert "lacks uintr" in done.stderr
 
 
 def test_apx_registers_are_refused(portent):

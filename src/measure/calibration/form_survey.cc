@@ -6,10 +6,10 @@
 #include <limits>
 #include <tuple>
 
-#include "backend/name_pattern.h"
 #include "base/text.h"
 #include "measure/calibration/form_uops.h"
 #include "measure/calibration/microcode_fit.h"
+#include "measure/code_habits.h"
 #include "measure/false_dependency.h"
 #include "model/pipeline.h"
 
@@ -186,11 +186,10 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   return measured;
 }
 
-// A hypervisor or the kernel may take these over. That leaves the gauges cold, so that few samples
-// pass, and there are no ports to find.
+// A trap leaves the gauges cold, so that few samples pass, and there are no ports to find.
 std::optional<FormFindings> FormSurvey::survey_trap(const Subject& subject) {
   constexpr double kFewestCyclesOfTrap = 500;
-  if (!fits_any(subject.form().mnemonic, "cpuid smsw sgdt sidt sldt str")) return std::nullopt;
+  if (!may_trap(subject.instruction())) return std::nullopt;
   const Copies copies = make_copies(subject, 1, typical_values(subject), Cut::Nothing);
   const double cycles = laboratory_.run_at_once(copies.all(), copies.init).value;
   if (cycles < kFewestCyclesOfTrap) return std::nullopt;

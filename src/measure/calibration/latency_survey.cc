@@ -70,7 +70,7 @@ std::string whole_cycles_list(const std::vector<double>& cycles) {
 }  // namespace
 
 Values typical_values(const Subject& subject) {
-  return subject.is_divider() ? Values::Slow : Values::Fast;
+  return subject.is_divider() ? Values::Typical : Values::Fast;
 }
 
 bool renamer_may_fold(const Subject& subject) {
