@@ -66,13 +66,38 @@ bool adopt_slower_cycle(std::span<const Edge> edges, std::vector<PathEnd>& ends,
   return true;
 }
 
+// A sweep crosses only one edge that leads back through the body, and a path may have thousands.
+// This carries the lengths along the edges chosen so far, in the order of their paths.
+void follow_chosen_edges(std::span<const Edge> edges, double ratio, std::vector<PathEnd>& ends) {
+  std::vector<bool> done(ends.size());
+  std::vector<int> path;
+  for (int start = 0; start < std::ssize(ends); ++start) {
+    for (int node = start; !done[node] && ends[node].edge >= 0;
+         node = edges[ends[node].edge].from) {
+      done[node] = true;
+      path.push_back(node);
+    }
+    for (; !path.empty(); path.pop_back()) {
+      PathEnd& end = ends[path.back()];
+      const Edge& edge = edges[end.edge];
+      end.length =
+          std::max(end.length, ends[edge.from].length + edge.latency - ratio * edge.distance);
+    }
+  }
+}
+
 }  // namespace
 
 Cycle find_slowest_cycle(std::span<const Edge> edges, int node_count) {
   Cycle slowest;
   std::vector<PathEnd> ends(node_count);
-  while (lengthen_paths(edges, slowest.ratio(), ends)) {
-    if (adopt_slower_cycle(edges, ends, slowest)) std::ranges::fill(ends, PathEnd{});
+  constexpr int kUsualSweeps = 8;
+  for (int sweeps = 1; lengthen_paths(edges, slowest.ratio(), ends); ++sweeps) {
+    if (adopt_slower_cycle(edges, ends, slowest)) {
+      std::ranges::fill(ends, PathEnd{});
+    } else if (sweeps > kUsualSweeps) {
+      follow_chosen_edges(edges, slowest.ratio(), ends);
+    }
   }
   return slowest;
 }

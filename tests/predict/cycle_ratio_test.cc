@@ -44,5 +44,15 @@ TEST(CycleRatio, AgreesWithListingAllCycles) {
   }
 }
 
+TEST(CycleRatio, FollowsALongPathThatLeadsBackThroughTheBody) {
+  // Each node waits 5 cycles for the next one of the last iteration, and the last for the first.
+  constexpr int kNodes = 20'000;
+  std::vector<Edge> edges = {{0, 0, 1, 1}};
+  for (int to = 0; to + 1 < kNodes; ++to) edges.push_back({to + 1, to, 5, 1});
+  EXPECT_EQ(find_slowest_cycle(edges, kNodes).ratio(), 1);
+  edges.push_back({0, kNodes - 1, 5, 1});
+  EXPECT_EQ(find_slowest_cycle(edges, kNodes).ratio(), 5);
+}
+
 }  // namespace
 }  // namespace portent
