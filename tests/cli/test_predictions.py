@@ -189,6 +189,12 @@ def test_the_loop_buffer_dispatches_whole_groups(portent):
     assert loop(portent, "haswell", body)["cycles"] == 9
 
 
+@pytest.mark.parametrize("cpu, multiplication", [("haswell", 5), ("skylake", 4), ("spr", 4)])
+def test_a_load_into_half_a_register_takes_a_cycle_to_merge(portent, cpu, multiplication):
+    region = loop(portent, cpu, "mulsd xmm0, xmm0; movhpd xmm0, [rdi]")
+    assert region["bounds"]["dependencies"] == multiplication + 1
+
+
 def test_a_long_chain_fills_the_scheduler_and_the_report_says_so(portent):
     # Haswell's scheduler holds 60 uops, so an iteration starts when the last has under 60 left:
     # after at least 140 of its 200 multiplies of 5 cycles.
