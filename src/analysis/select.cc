@@ -87,7 +87,10 @@ class RegionChooser {
     if (regions_.empty()) {
       reject_faults(program_, {0, UINT64_MAX});
       fail("{}: no instructions to analyse{}", program_.name,
-           program_.is_text ? "" : " (an object built with -flto has none until it is linked)");
+           program_.is_text ? ""
+           : program_.image.linked
+               ? " (if it is a separate debug file, name its program or library)"
+               : " (an object built with -flto has none until it is linked)");
     }
     return std::move(regions_);
   }

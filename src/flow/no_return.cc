@@ -51,6 +51,13 @@ constexpr std::string_view kNoReturnNames[] = {"CxxThrowException",
                                                "verrx"};
 static_assert(std::ranges::is_sorted(kNoReturnNames));
 
+// As Compiler Explorer and objdump -C show them.
+bool is_demangled_no_return(std::string_view name) {
+  name = name.substr(0, name.find_first_of("(<["));
+  return name == "std::terminate" || name.starts_with("core::panicking::") ||
+         (name.starts_with("std::") && name.find("::__throw_") != std::string_view::npos);
+}
+
 // A function that never returns almost always ends with a call or a trap.
 bool ends_abruptly(const Image& image, AddressRange range, DecodeFunction decode) {
   for (const uint64_t length : {5, 4, 2}) {
@@ -80,7 +87,8 @@ bool calls_known_no_return(const Image& image, const Instruction& call) {
     const std::string_view head = name.substr(0, 20);
     if (head.find("__throw_") != std::string_view::npos) return true;
   }
-  return name.starts_with("ZN4core9panicking") || std::ranges::binary_search(kNoReturnNames, name);
+  return name.starts_with("ZN4core9panicking") || is_demangled_no_return(name) ||
+         std::ranges::binary_search(kNoReturnNames, name);
 }
 
 bool calls_dead_end(const Image& image, const Instruction& call, DecodeFunction decode) {

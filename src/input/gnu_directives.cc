@@ -64,7 +64,10 @@ void GnuDirectives::add(std::string_view statement) {
     const size_t comma = operands.rfind(',');
     if (comma == std::string_view::npos || !contains(to_lower(operands.substr(comma)), "func"))
       return;
-    source_.add_made(fmt::format(".type {}, %function", operands.substr(0, comma)), statement);
+    std::string symbol(operands.substr(0, comma));
+    // A demangled name may hold "[clone .cold]" or "[abi:cxx11]".
+    if (contains(symbol, "[") && !symbol.starts_with('"')) symbol = quote_symbol(trim(symbol));
+    source_.add_made(fmt::format(".type {}, %function", symbol), statement);
   } else if (!is_idle_directive(name) && !add_section_change(name, operands)) {
     if (name == ".macro") ++macro_depth_;
     if ((name == ".endm" || name == ".endmacro") && macro_depth_ > 0) --macro_depth_;

@@ -51,6 +51,8 @@ struct Listing {
   bool symbolic = false;
   // It surely is of an object that is not linked.
   bool unlinked = false;
+  // The line that names a 32-bit file format, or 0.
+  int line_of_32_bit_format = 0;
 };
 
 // Goes by the first lines.

@@ -47,6 +47,9 @@ class ListingParser {
     if (contains(line, "file format") && (contains(line, ".o:") || contains(line, ".obj:"))) {
       listing_.unlinked = true;
     }
+    if (contains(line, "file format") && (line.ends_with("i386") || line.ends_with("arm"))) {
+      listing_.line_of_32_bit_format = number;
+    }
     if (const auto function = function_heading(line)) {
       next_.function = *function;
     } else if (line.starts_with("<L") && line.ends_with(">:") && is_digit(line[2])) {

@@ -218,6 +218,11 @@ class ListingTranslator {
 Program program_from_listing(const std::string& name, Listing listing, const LoadOptions& options) {
   std::vector<std::string_view> texts;
   for (const ListingRow& row : listing.rows) {
+    // Its bytes would be decoded as other instructions: inc and dec become prefixes.
+    if (listing.line_of_32_bit_format != 0 && !row.bytes.empty()) {
+      fail("{}:{}: this is a listing of a 32-bit file, and only 64-bit code can be analysed", name,
+           listing.line_of_32_bit_format);
+    }
     // A bare address such as "d0" would pass for a register.
     if (!is_branch_mnemonic(first_word(row.text))) texts.push_back(row.text);
   }

@@ -99,6 +99,8 @@ std::string quote_demangled_operands(std::string_view operands) {
 std::string respell_branch(std::string_view mnemonic, std::string_view target) {
   const bool indirect = target.starts_with('*') || contains(to_lower(target), "ptr ");
   if (indirect) return fmt::format("{} {}", mnemonic, quote_demangled_operands(target));
+  // Older disassemblers give a direct jump a suffix.
+  if (mnemonic.ends_with("jmpq")) mnemonic.remove_suffix(1);
   if (is_any_of(first_word(target), {"short", "near"})) {
     take_word(target);
     return fmt::format("{} {}", mnemonic, target);

@@ -90,7 +90,9 @@ def test_a_call_is_reported_as_left_out(portent):
     assert "calls sqrt" in " ".join(region["warnings"])
 
 
-@pytest.mark.parametrize("callee", ["abort@PLT", "__stack_chk_fail", "die"])
+@pytest.mark.parametrize("callee", [
+    "abort@PLT", "__stack_chk_fail", "die", "std::__throw_length_error(char const*)@PLT",
+    "std::terminate()"])
 def test_a_call_that_never_returns_closes_no_loop(portent, callee):
     body = f"jmp .Lcheck\n.Lbad:\ncall {callee}\n.Lcheck:\ntestq %rdi, %rdi\njs .Lbad\n"
     die = ".type die, @function\ndie:\ncall exit\n.size die, .-die\n"
