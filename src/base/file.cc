@@ -7,7 +7,10 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <mutex>
+#include <set>
 #include <system_error>
+#include <utility>
 
 #include "base/error.h"
 
@@ -16,6 +19,28 @@ namespace {
 
 [[noreturn]] void fail_too_large(const std::string& path, size_t limit) {
   fail("{}: larger than the limit of {} MiB", display_name(path), limit / kMebibyte);
+}
+
+// By device and inode.
+class FilesRead {
+ public:
+  void add(const struct stat& status) {
+    const std::scoped_lock lock(mutex_);
+    files_.emplace(status.st_dev, status.st_ino);
+  }
+  bool contains(const struct stat& status) {
+    const std::scoped_lock lock(mutex_);
+    return files_.contains({status.st_dev, status.st_ino});
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::pair<dev_t, ino_t>> files_;
+};
+
+FilesRead& files_read() {
+  static FilesRead files;
+  return files;
 }
 
 }  // namespace
@@ -52,6 +77,7 @@ Buffer map_file(const std::string& path, size_t limit) {
   struct stat status{};
   if (file.get() < 0 || fstat(file.get(), &status) != 0) fail_with_errno("read", path);
   const size_t size = S_ISREG(status.st_mode) ? status.st_size : 0;
+  if (S_ISREG(status.st_mode)) files_read().add(status);
   if (size > limit) fail_too_large(path, limit);
   if (size >= kMebibyte && lseek(file.get(), 0, SEEK_CUR) == 0) {
     void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
@@ -60,6 +86,11 @@ Buffer map_file(const std::string& path, size_t limit) {
             {static_cast<const char*>(start), size}};
   }
   return Buffer(read_to_end(file.get(), path, std::min(limit, kMaxTextBytes)));
+}
+
+bool has_been_read(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && files_read().contains(status);
 }
 
 std::string read_file(const std::string& path, size_t limit) {

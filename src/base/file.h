@@ -55,6 +55,8 @@ std::string read_to_end(int descriptor, const std::string& path, size_t limit = 
 // Maps a regular file of up to `limit` bytes. Anything else is read, up to kMaxTextBytes.
 Buffer map_file(const std::string& path, size_t limit = kMaxBinaryBytes);
 std::string read_file(const std::string& path, size_t limit = kMaxTextBytes);
+// Whether one of those two has opened this regular file, by any name.
+bool has_been_read(const std::string& path);
 
 // Replaces the file in one step, so that a failure leaves the old one whole. Keeps its permissions
 // and any symbolic link to it. Devices and pipes are written in place.

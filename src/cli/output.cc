@@ -29,14 +29,22 @@ void print_diagnostic(std::string_view label, Tone tone, std::string_view messag
   std::fputs(text.c_str(), stderr);
 }
 
+// The command line does not name included files, sources or debug files.
+void refuse_overwriting_what_was_read(const std::string& path) {
+  if (!names_standard_output(path) && has_been_read(path))
+    fail_usage("the output {} is a file that this run has read", path);
+}
+
 }  // namespace
 
 void write_output(const std::string& path, std::string_view text) {
+  refuse_overwriting_what_was_read(path);
   write_file(path.empty() ? "-" : path, text);
 }
 
 void write_outputs(std::vector<FileContents> outputs) {
   for (FileContents& output : outputs) {
+    refuse_overwriting_what_was_read(output.path);
     if (names_standard_output(output.path)) output.path = "-";
   }
   write_files(outputs);

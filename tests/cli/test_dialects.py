@@ -244,6 +244,40 @@ def test_aarch64_spelling(portent, text):
     assert (region["kind"], region["cycles"], len(region["instructions"])) == ("loop", 4, 4)
 
 
+OLD_LISTING = """a.out:     file format {}
+Disassembly of section .text:
+0000000000400500 <f>:
+  400500:\t0f af c0             \timul   %eax,%eax
+  400503:\tff cf                \tdec    %edi
+  400505:\t74 05                \tje     40050c <f+0xc>
+  400507:\te9 f4 ff ff ff       \tjmpq   400500 <f>
+  40050c:\tc3                   \tretq
+"""
+
+
+def test_an_older_listing_gives_a_jump_a_suffix(portent):
+    [region] = portent.regions(OLD_LISTING.format("elf64-x86-64"), "skylake")
+    assert (region["kind"], region["cycles"]) == ("loop", 3)
+
+
+def test_the_bytes_of_a_32_bit_listing_are_refused(portent):
+    done = portent.run("-", stdin=OLD_LISTING.format("elf32-i386"), status=1)
+    assert "<stdin>:1: this is a listing of a 32-bit file" in done.stderr
+
+
+def test_a_demangled_clone_is_a_function(portent):
+    name = "f(int) [clone .cold]"
+    text = f".type {name}, @function\n{name}:\nimul %rax, %rax\nret\n"
+    assert portent.json("analyze", "-", "--cpu", "skylake", stdin=text)["warnings"] == []
+
+
+def test_an_included_file_is_not_overwritten(portent, tmp_path):
+    included = tmp_path / "body.s"
+    included.write_text("imul %rax, %rax\n")
+    portent.run("-", "-I", tmp_path, "-o", included, stdin='.include "body.s"\n', status=2)
+    assert included.read_text() == "imul %rax, %rax\n"
+
+
 def test_a_macro_has_the_line_of_its_call_and_a_repeated_line_its_own(portent):
     text = (".macro twice r\nincq \\r\nincq \\r\n.endm\ntwice %rax\n.rept 2\nnegq %rbx\n"
             "twice %rcx\n.endr\n")
