@@ -26,7 +26,8 @@ constexpr std::string_view kLostTarget =
 
 // The mnemonic of an x86 branch, such that it assembles to the length that it had.
 std::string branch_of_length(std::string_view prefixes_and_mnemonic, uint64_t length) {
-  const std::string_view mnemonic = split(prefixes_and_mnemonic, " \t").back();
+  std::string_view mnemonic = split(prefixes_and_mnemonic, " \t").back();
+  if (mnemonic == "jmpq") mnemonic = "jmp";
   if (length < 5) return std::string(mnemonic);
   const bool is_jump = mnemonic.starts_with('j');
   std::string text;
@@ -68,6 +69,8 @@ class ListingTranslator {
       }
       source_.add_made(std::move(texts[i]), row.text);
       source_.statements.back().is_instruction = true;
+      if (source_.options.isa == Isa::X86 && row.bytes.empty())
+        source_.statements.back().listed_length = length_of(i);
     }
     end_function();
   }

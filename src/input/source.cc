@@ -1,5 +1,7 @@
 #include "input/source.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "backend/decoder.h"
@@ -56,6 +58,28 @@ void reject_endless_code(const Source& source) {
     fail("{}:{}: the code runs on past the limit of {} instructions in a function", source.name,
          statement.line, kMaxFunctionInstructions);
   }
+}
+
+// Text does not tell a long encoding from a short one, and all that follows would move within its
+// cache line. A segment prefix changes nothing but the length.
+bool pad_to_listed_lengths(Source& source, const Assembly& assembly) {
+  constexpr uint64_t kMostPrefixes = 3;
+  std::vector<uint64_t> lengths(source.statements.size());
+  for (const AssembledPiece& piece : assembly.pieces)
+    lengths[piece.statement] += piece.range.size();
+  for (const AssemblyFault& fault : assembly.faults) lengths[fault.statement] = 0;
+  bool changed = false;
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    SourceStatement& statement = source.statements[i];
+    if (lengths[i] == 0 || statement.listed_length <= lengths[i]) continue;
+    const uint64_t missing = statement.listed_length - lengths[i];
+    if (missing > kMostPrefixes) continue;
+    const std::vector<int> prefixes(missing, 0x2e);
+    statement.text =
+        source.keep(fmt::format(".byte {}; {}", fmt::join(prefixes, ","), statement.text));
+    changed = true;
+  }
+  return changed;
 }
 
 // Instructions that an assembler does not know are written as .byte or .inst.
@@ -167,7 +191,7 @@ std::string describe_fault(const Source& source, const AssemblyFault& fault) {
 
 Assembly assemble_source(Source& source) {
   Assembly assembly = assemble_once(source);
-  for (const auto try_again : {respell_faults, take_second_readings}) {
+  for (const auto try_again : {respell_faults, take_second_readings, pad_to_listed_lengths}) {
     if (try_again(source, assembly)) assembly = assemble_once(source);
   }
   return assembly;

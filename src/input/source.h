@@ -25,6 +25,8 @@ struct SourceStatement {
   int marker = -1;
   // Though it may be given to the assembler as bytes.
   bool is_instruction = false;
+  // Of an x86 instruction in a listing, from its address and the next; 0 if unknown.
+  uint64_t listed_length = 0;
 };
 
 // Text of any dialect, translated for the assembler. The views point into the input or into `kept`.

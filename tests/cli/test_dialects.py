@@ -260,6 +260,17 @@ def test_an_older_listing_gives_a_jump_a_suffix(portent):
     assert (region["kind"], region["cycles"]) == ("loop", 3)
 
 
+def test_a_listing_without_bytes_keeps_its_lengths(portent):
+    # The move has three bytes of VEX prefix where two would do.
+    text = ("Dump of assembler code for function f:\n"
+            "   0x0000000000401000 <+0>:\tvmovdqa %ymm10,%ymm0\n"
+            "   0x0000000000401005 <+5>:\tdec    %edi\n"
+            "   0x0000000000401007 <+7>:\tjne    0x401000 <f>\n"
+            "   0x0000000000401009 <+9>:\tret\n")
+    [region] = portent.regions(text, "skylake")
+    assert [len(each["hex"]) // 2 for each in region["instructions"]] == [5, 2, 2]
+
+
 def test_the_bytes_of_a_32_bit_listing_are_refused(portent):
     done = portent.run("-", stdin=OLD_LISTING.format("elf32-i386"), status=1)
     assert "<stdin>:1: this is a listing of a 32-bit file" in done.stderr
