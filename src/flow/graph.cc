@@ -26,7 +26,7 @@ void sweep(const Image& image, AddressRange range, DecodeFunction decode, FlowGr
     }
     const uint64_t next_target = targets_ahead.empty() ? end : targets_ahead.top();
     if (const AddressRange* data = reached ? nullptr : image.data_at(address)) {
-      address = std::min(data->end, next_target);
+      address = std::min(image.code_after(*data), next_target);
       continue;
     }
     const auto decoded = decode(image.isa, bytes.subspan(address - range.begin), address);

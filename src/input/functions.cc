@@ -46,7 +46,7 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
   if (reached) survey.runs.push_back({{range.begin, range.begin}});
   for (uint64_t address = range.begin; address < range.end;) {
     if (const AddressRange* data = reached ? nullptr : image.data_at(address)) {
-      address = data->end;
+      address = image.code_after(*data);
       continue;
     }
     const auto next = decode(image.isa, image.bytes({address, range.end}), address);

@@ -1,6 +1,7 @@
 #include "input/gnu_directives.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -33,6 +34,22 @@ bool is_idle_directive(std::string_view name) {
                           ".comm", ".lcomm", ".local"});
 }
 
+// Whether the symbol that a directive starts with is spelt as in C++: "A::f(int, int)".
+bool starts_with_demangled_name(std::string_view operands) {
+  const std::string_view head = trim(operands.substr(0, operands.find(',')));
+  return !contains(head, "\"") && !contains(head, "\\") &&
+         (head.find_first_of("(<[") != std::string_view::npos || contains(head, "::") ||
+          contains(head, " for "));
+}
+
+// Commas do not part such names, and an alias may demangle as its target does. A function with no
+// size ends at the next.
+bool describes_demangled_symbol(std::string_view name, std::string_view operands) {
+  return is_any_of(name,
+                   {".size", ".set", ".globl", ".global", ".weak", ".hidden", ".protected"}) &&
+         (starts_with_demangled_name(operands) || contains(operands, "::"));
+}
+
 bool is_data_directive(std::string_view name) {
   return is_any_of(name, {".byte", ".long", ".uleb128", ".sleb128", ".quad", ".value", ".short",
                           ".string", ".asciz", ".ascii", ".2byte", ".4byte", ".8byte", ".word",
@@ -51,6 +68,8 @@ void GnuDirectives::add(std::string_view statement) {
   std::string_view operands = statement;
   const std::string_view written = take_word(operands);
   const std::string name = to_lower(written);
+  names_sections_ |= is_any_of(name, {".section", ".text", ".data"});
+  follows_data_ |= is_data_directive(name);
   if (in_ignored_section() && is_data_directive(name)) {
     if (source_.producer.empty()) note_producer(operands);
   } else if (name == ".loc") {
@@ -65,16 +84,24 @@ void GnuDirectives::add(std::string_view statement) {
     if (comma == std::string_view::npos || !contains(to_lower(operands.substr(comma)), "func"))
       return;
     std::string symbol(operands.substr(0, comma));
-    // A demangled name may hold "[clone .cold]" or "[abi:cxx11]".
-    if (contains(symbol, "[") && !symbol.starts_with('"')) symbol = quote_symbol(trim(symbol));
+    if (starts_with_demangled_name(symbol)) symbol = quote_symbol(trim(symbol));
     source_.add_made(fmt::format(".type {}, %function", symbol), statement);
-  } else if (!is_idle_directive(name) && !add_section_change(name, operands)) {
+  } else if (!is_idle_directive(name) && !describes_demangled_symbol(name, operands) &&
+             !add_section_change(name, operands)) {
     if (name == ".macro") ++macro_depth_;
     if ((name == ".endm" || name == ".endmacro") && macro_depth_ > 0) --macro_depth_;
     // A name with lower-case letters in it may be a macro's or a symbol's.
     const bool shouted = std::ranges::none_of(written, [](char c) { return c >= 'a' && c <= 'z'; });
     const bool lowers = shouted && name != written && !operands.starts_with('=');
     source_.add(lowers ? source_.keep(fmt::format("{} {}", name, operands)) : statement, statement);
+  }
+}
+
+// Compiler Explorer hides sections and alignment, which leaves strings and tables among the code.
+void GnuDirectives::align_after_data() {
+  if (std::exchange(follows_data_, false) && !names_sections_ && macro_depth_ == 0 &&
+      source_.options.isa == Isa::AArch64) {
+    source_.add(".p2align 2");
   }
 }
 

@@ -15,6 +15,8 @@ class GnuDirectives {
   explicit GnuDirectives(Source& source) : source_(source) {}
 
   void add(std::string_view statement);
+  // Before a label, which may start code.
+  void align_after_data();
   // Whether labels and data are being left out.
   bool in_ignored_section() const { return sections_.back().current && macro_depth_ == 0; }
 
@@ -33,6 +35,8 @@ class GnuDirectives {
   Source& source_;
   std::vector<SectionPair> sections_{1};
   int macro_depth_ = 0;
+  bool names_sections_ = false;
+  bool follows_data_ = false;
   std::string compilation_folder_;
 };
 

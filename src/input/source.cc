@@ -82,10 +82,12 @@ bool pad_to_listed_lengths(Source& source, const Assembly& assembly) {
   return changed;
 }
 
-// Instructions that an assembler does not know are written as .byte or .inst.
+// Instructions that an assembler does not know are written as .byte or .inst. So are AArch64's
+// jump tables, but as distances between labels.
 bool may_spell_instruction(std::string_view statement) {
   return !statement.starts_with('.') ||
-         is_any_of(first_word(statement), {".byte", ".inst", ".nops"});
+         (is_any_of(first_word(statement), {".byte", ".inst", ".nops"}) &&
+          !contains(statement, "(.L"));
 }
 
 // A fill is code if it is of nops, or if there is no other code that it could be the data of.

@@ -98,6 +98,10 @@ struct Image {
   const Section* section_at(uint64_t address) const;
   const Function* function_at(uint64_t address) const;
   const AddressRange* data_at(uint64_t address) const;
+  // The first address at which an instruction can start.
+  uint64_t code_after(AddressRange data) const {
+    return isa == Isa::X86 ? data.end : (data.end + 3) / 4 * 4;
+  }
   // The name of exactly this address, or "".
   std::string_view symbol_at(uint64_t address) const;
   std::span<const Relocation> relocations_in(AddressRange range) const;

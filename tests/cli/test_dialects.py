@@ -282,6 +282,28 @@ def test_a_demangled_clone_is_a_function(portent):
     assert portent.json("analyze", "-", "--cpu", "skylake", stdin=text)["warnings"] == []
 
 
+def test_demangled_names_may_stand_in_directives(portent):
+    name = "A<int, long> operator+<int>(A<int, long>, int)"
+    text = (f".weak {name}\n.type {name}, @function\n{name}:\nimul %rax, %rax\nret\n"
+            f".size {name}, .-{name}\nA::~A():\nret\n.set A::~A(),A::~A()\n")
+    report = portent.json("analyze", "-", "--cpu", "skylake", stdin=text)
+    assert (report["warnings"], len(report["regions"])) == ([], 2)
+
+
+def test_a_paste_without_directives_has_strings_among_its_code(portent):
+    text = ('.LC0:\n.string "ab"\nf:\n.L2:\nfadd d0, d0, d1\nsubs x1, x1, #1\nbne .L2\nret\n'
+            '.LC1:\n.string "a"\ng:\nb f\n')
+    assert portent.regions(text, "neoverse-v2")[0]["cycles"] == 2
+
+
+def test_a_paste_without_directives_has_jump_tables_among_its_code(portent):
+    text = ("f:\nadrp x3, .L5\nadd x3, x3, :lo12:.L5\n.L2:\nldrb w1, [x3,w2,uxtw]\nadr x4, .Lrtx5\n"
+            "add x1, x4, w1, sxtb #2\nbr x1\n.Lrtx5:\n.L5:\n.byte (.L3 - .Lrtx5) / 4\n"
+            ".byte (.L4 - .Lrtx5) / 4\n.L3:\nfadd d0, d0, d1\n.L4:\nfadd d0, d0, d1\n"
+            "cbnz w5, .L2\nret\n")
+    assert portent.regions(text, "neoverse-v2")[0]["cycles"] == 2 * 2
+
+
 def test_an_included_file_is_not_overwritten(portent, tmp_path):
     included = tmp_path / "body.s"
     included.write_text("imul %rax, %rax\n")
