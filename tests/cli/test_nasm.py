@@ -77,3 +77,20 @@ def test_what_is_not_supported_is_an_error_of_its_line(portent, line):
 def test_defines_cannot_grow_without_bound(portent):
     text = "".join(f"%define a{i + 1} a{i}+a{i}\n" for i in range(50)) + "mov eax, a50\n"
     assert "<stdin>:51:" in portent.run("-", stdin=text, status=1).stderr
+
+
+@pytest.mark.parametrize("body, code", [
+    ("%assign i 1\n%rep 2\nadd eax, i\n%assign i i*2\n%endrep", "83c001" "83c002"),
+    ("%assign i 1\n%rep 2\n%rep i\nadd eax, i\n%endrep\n%assign i i+1\n%endrep",
+     "83c001" "83c002" "83c002"),
+    ("%assign i 1\n%rep 0\n%assign i 7\n%endrep\nadd eax, i", "83c001"),
+    ("add eax, \\\n  1", "83c001"),
+])
+def test_lines_that_are_replayed_or_joined(portent, body, code):
+    [region] = portent.regions(HEAD + body + TAIL, "skx")
+    assert "".join(each["hex"] for each in region["instructions"]) == code
+
+
+def test_a_replay_cannot_grow_without_bound(portent):
+    text = "bits 64\n%rep 1000000\n%rep 1000000\n%assign i 1\n%endrep\n%endrep\nnop\n"
+    assert "past the limit" in portent.run("-", stdin=text, status=1).stderr

@@ -8,6 +8,7 @@
 #include "input/nasm/defines.h"
 #include "input/nasm/instruction.h"
 #include "input/nasm/labels.h"
+#include "input/nasm/line_feed.h"
 #include "input/nasm/literals.h"
 #include "input/nasm/symbols.h"
 #include "input/words.h"
@@ -60,6 +61,14 @@ class NasmReader {
     if (!line.label.empty() || !line.statement.empty() || !line.comment.empty()) {
       code_.push_back(std::move(line));
     }
+  }
+
+  // With the symbols and the %define names that are known so far.
+  int64_t number(std::string_view text) {
+    text = expand(text);
+    const int64_t value = number_now(text);
+    expect_nasm_end(text);
+    return value;
   }
 
   void add_code() {
@@ -279,10 +288,8 @@ class NasmReader {
 
 void read_nasm(std::span<const std::string_view> lines, Source& source) {
   NasmReader reader(lines, source);
-  for (const std::string_view line : lines) {
-    ++source.line;
-    reader.survey_line(line);
-  }
+  NasmLineFeed feed(lines, source, [&](std::string_view count) { return reader.number(count); });
+  while (const std::optional<std::string_view> line = feed.next()) reader.survey_line(*line);
   reader.add_code();
 }
 
