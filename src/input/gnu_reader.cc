@@ -7,6 +7,7 @@
 #include "input/dialect.h"
 #include "input/gnu_directives.h"
 #include "input/respell.h"
+#include "input/respell_aarch64.h"
 #include "input/words.h"
 
 namespace portent {

@@ -144,7 +144,8 @@ std::optional<std::string_view> function_heading(std::string_view line) {
 }
 
 bool starts_otool_section(std::string_view line) {
-  return line.starts_with("(__") && line.ends_with(") section");
+  return (line.starts_with("(__") || line.starts_with("Contents of (__")) &&
+         line.ends_with(") section");
 }
 
 bool is_branch_to_offset(std::string_view line) {

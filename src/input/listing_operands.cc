@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "input/respell.h"
+#include "input/respell_aarch64.h"
 #include "input/words.h"
 
 namespace portent {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -100,11 +101,22 @@ std::string_view name_before(std::string_view line,
   return "";
 }
 
+// For the "QWORD" or "DQ" that follows a variable's name; "" for any other word.
+std::string_view size_of_variable(std::string_view type) {
+  if (is_any_of(type, {"db", "sbyte"})) return "byte";
+  if (is_any_of(type, {"dw", "sword"})) return "word";
+  if (is_any_of(type, {"dd", "sdword", "real4"})) return "dword";
+  return is_any_of(type, {"dq", "sqword", "real8"}) ? "qword" : intel_size_name(type);
+}
+
 class MasmReader {
  public:
   explicit MasmReader(Source& source) : source_(source) {}
 
+  bool is_in_block_comment() const { return !comment_sign_.empty(); }
+
   void read_line(std::string_view line) {
+    if (skips_block_comment(line)) return;
     const std::string_view comment = take_comment(line);
     read_statement(without_machine_code(line));
     if (!source_.add_comment(comment) && line.empty() && !comment.empty()) {
@@ -113,6 +125,18 @@ class MasmReader {
   }
 
  private:
+  // "COMMENT !" runs to the end of the line that holds the next "!".
+  bool skips_block_comment(std::string_view line) {
+    if (comment_sign_.empty()) {
+      if (!is_any_of(take_word(line), {"comment"}) || line.empty() || is_word_char(line[0]))
+        return false;
+      comment_sign_ = line.substr(0, 1);
+      line.remove_prefix(1);
+    }
+    if (contains(line, comment_sign_)) comment_sign_ = "";
+    return true;
+  }
+
   // "; File C:\src\k.c", then "; Line 3" or "; 3    : s += x[i];".
   void read_source_position(std::string_view comment) {
     const std::string_view first = take_word(comment);
@@ -133,7 +157,8 @@ class MasmReader {
       in_code_ = contains(to_lower(first), "text") || contains(value, "CODE");
     } else if (is_any_of(first, {".code", ".data", ".data?", ".const"})) {
       in_code_ = is_any_of(first, {".code"});
-    } else if (is_any_of(second, {"=", "equ"})) {
+    } else if (is_any_of(second, {"=", "equ", "textequ"})) {
+      if (value.starts_with('<') && value.ends_with('>')) value = value.substr(1, value.size() - 2);
       equates_.define(first, translate(value), source_);
     } else if (is_any_of(second, {"proc"})) {
       open_procedure(without_bars(first));
@@ -142,6 +167,8 @@ class MasmReader {
     } else if (is_any_of(second, {"endp"}) || is_any_of(first, {"endp"}) ||
                line.ends_with(" ENDP")) {
       if (!procedure_.empty()) source_.close_function(std::exchange(procedure_, ""));
+    } else if (const std::string_view size = size_of_variable(second); !in_code_ && !size.empty()) {
+      variable_sizes_[first] = size;
     } else if (in_code_ && !is_declaration(first, second) &&
                (first.ends_with(':') || name_before(line, {"DB", "DW", "DD", "DQ"}).empty())) {
       read_code(line);
@@ -199,7 +226,8 @@ class MasmReader {
         x86 ? quote_compound_names(operands, is_branch_mnemonic(mnemonic)) : std::string(operands);
     for (const std::string_view operand : split_operands(quoted)) {
       if (x86) {
-        parts.push_back(address_symbol(translate(operand), mnemonic));
+        parts.push_back(
+            address_symbol(size_by_name(operand, operands) + translate(operand), mnemonic));
       } else {
         parts.push_back(operand.starts_with('|') ? symbol(without_bars(operand))
                                                  : std::string(operand));
@@ -207,6 +235,13 @@ class MasmReader {
     }
     const std::string text = fmt::format("{} {}", mnemonic, join(parts, ", "));
     return x86 ? respell_intel(text) : text;
+  }
+
+  // A variable has the size that it was declared with, where no register gives one.
+  std::string size_by_name(std::string_view operand, std::string_view operands) const {
+    const auto found = variable_sizes_.find(operand);
+    if (found == variable_sizes_.end() || names_register(operands)) return "";
+    return fmt::format("{} ptr ", found->second);
   }
 
   std::string quote_compound_names(std::string_view operands, bool is_branch) const {
@@ -243,6 +278,10 @@ class MasmReader {
       if (const std::string* value = equates_.find(word)) return *value;
       if (is_any_of(word, {"@b", "@f"})) return "1" + to_lower(word.substr(1));
       if (is_any_of(word, {"short"})) return "";
+      if (word.size() > 1 && word.find_first_not_of("01") == word.size() - 1 &&
+          is_any_of(word.substr(word.size() - 1), {"b"})) {
+        return fmt::format("0b{}", word.substr(0, word.size() - 1));
+      }
       return is_intel_symbol(word) ? symbol(word) : std::string(word);
     });
   }
@@ -250,6 +289,8 @@ class MasmReader {
   Source& source_;
   Equates equates_;
   bool in_code_ = true;
+  std::string_view comment_sign_;
+  std::unordered_map<std::string_view, std::string_view> variable_sizes_;
   std::string_view procedure_;
   int procedures_ = 0;
   std::unordered_set<std::string_view> own_labels_;
@@ -264,6 +305,8 @@ void read_masm(std::span<const std::string_view> lines, Source& source) {
     ++source.line;
     reader.read_line(line);
   }
+  if (reader.is_in_block_comment())
+    fail("{}:{}: a COMMENT is never closed", source.name, source.line);
 }
 
 }  // namespace portent

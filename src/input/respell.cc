@@ -1,10 +1,10 @@
 #include "input/respell.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "input/respell_aarch64.h"
 #include "input/words.h"
 
 namespace portent {
@@ -152,8 +152,10 @@ std::string respell_operands(std::string_view statement, Isa isa) {
     other = fmt::format("{} {}", mnemonic, quoted);
   } else if (isa == Isa::X86 && !mnemonic.starts_with('.')) {
     other = respell_x86(mnemonic, std::string(operands));
+  } else if (!mnemonic.starts_with('.')) {
+    other = respell_aarch64_operands(mnemonic, operands);
   }
-  const bool same = other.empty() || split(other, " \t") == split(statement, " \t");
+  const bool same = other.empty() || split(other, " \t,") == split(statement, " \t,");
   return same ? std::string(statement) : other;
 }
 
@@ -205,30 +207,6 @@ std::string respell_intel(std::string_view instruction) {
     text.erase(open, 1).pop_back();
   }
   return rewrite_words(text, respell_intel_word);
-}
-
-std::optional<std::string> respell_aarch64(std::string_view instruction) {
-  // For "uxtw x0, w1" GNU as gives a move, which a core may eliminate, and LLVM a bit-field
-  // extract. SVE's uxtw is an instruction of its own.
-  if (std::string_view operands = instruction;
-      take_word(operands) == "uxtw" && is_any_of(operands.substr(0, 1), {"x", "w"})) {
-    return "mov w" + std::string(operands.substr(1));
-  }
-  // An offset into Windows' thread-local data is encoded as one into ELF's.
-  if (const size_t at = instruction.find(":secrel_"); at != std::string_view::npos) {
-    const bool high = instruction.substr(at).starts_with(":secrel_hi");
-    return std::string(instruction).replace(at, std::strlen(":secrel_"), high ? ":tprel_" : ":");
-  }
-  const size_t at = instruction.rfind('@');
-  if (at == 0 || at == std::string_view::npos || !contains(instruction.substr(at), "PAGE"))
-    return std::nullopt;
-  std::string text(instruction);
-  size_t end = at + 1;
-  while (end < text.size() && is_letter(text[end])) ++end;
-  const bool is_offset = text.substr(at, end - at).ends_with("OFF");
-  text.erase(at, end - at);
-  if (is_offset) text.insert(text.find_last_of(" \t,", at - 1) + 1, ":lo12:");
-  return text;
 }
 
 std::string respell_refused(std::string_view statement, Isa isa) {

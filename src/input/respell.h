@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,9 +11,6 @@ namespace portent {
 
 // For every instruction in Intel syntax: "OFFSET FLAT:x", "qword [x]", "0FFh" and their like.
 std::string respell_intel(std::string_view instruction);
-
-// For every AArch64 instruction: Apple's "x@PAGEOFF" and its like. Nothing if it can stay.
-std::optional<std::string> respell_aarch64(std::string_view instruction);
 
 // A second try for a statement that did not assemble; unchanged if nothing comes to mind.
 std::string respell_refused(std::string_view statement, Isa isa);

@@ -1,0 +1,52 @@
+"""Spellings that other assemblers take and LLVM does not. The bytes are those assemblers'."""
+import pytest
+
+
+def code_of(portent, text, cpu):
+    [region] = portent.regions(text, cpu)
+    return [each["hex"] for each in region["instructions"]]
+
+
+@pytest.mark.parametrize("line, code", [
+    ("movi v1.16b, 0xffffffffffffffc8", "01e5064f"),
+    ("fmla v0.4s, v1.4s, v2.4s[0]", "2010824f"),
+    ("add x0, x1, x2, sxtw 2", "20c8228b"),
+    ("fcmp s0, #0", "0820201e"),
+    ("incb x0, all, mul 3", "e0e33204"),
+    ("mov ip0, ip1", "f00311aa"),
+    ("ld1b z0.b, p0/z, [x0, #0]", "00a000a4"),
+])
+def test_gnu_as_for_aarch64(portent, line, code):
+    assert code_of(portent, line + "\n", "neoverse-v2") == [code]
+
+
+MASM = """\
+COMMENT ! Nothing here is code:
+  add rax, rax !
+source EQU <rbx>
+total TEXTEQU <rax>
+.data
+count QWORD 1
+.code
+f PROC
+{}
+f ENDP
+END
+"""
+
+
+@pytest.mark.parametrize("line, start", [
+    ("mov total, source", "4889d8"), ("mov eax, 101b", "b805000000"), ("inc count", "48ff05")])
+def test_masm(portent, line, start):
+    [code] = code_of(portent, MASM.format(line), "skylake")
+    assert code.startswith(start)
+
+
+def test_a_masm_comment_must_end(portent):
+    done = portent.run("-", stdin=".code\nf PROC\nret\nCOMMENT !\nf ENDP\n", status=1)
+    assert "never closed" in done.stderr
+
+
+def test_llvm_otool_has_a_heading_of_its_own(portent):
+    text = "a.o:\nContents of (__TEXT,__text) section\n_f:\n0000000000000000\tadd\tx0, x0, #0x1\n"
+    assert code_of(portent, text, "neoverse-v2") == ["00040091"]
