@@ -122,7 +122,7 @@ class RegionChooser {
                                         program_.describe_place(marked.marker)));
       } else {
         add_chosen(fragment_region(program_, {marked.range, marked.marker}), marked.name);
-        if (function) warn_if_part_of_a_loop(*function, regions_.back());
+        if (function) warn_if_part_of_a_loop(*function, marked, regions_.back());
       }
     }
     if (!only_in && !all.empty() && regions_.empty()) {
@@ -131,9 +131,10 @@ class RegionChooser {
     return !regions_.empty();
   }
 
-  // Markers in the body of a C loop leave out the step of its index.
-  void warn_if_part_of_a_loop(const Function& function, Region& region) {
-    if (region.kind == RegionKind::Loop) return;
+  // Markers in the body of a C loop leave out the step of its index, and a compiler may move one
+  // arm of a branch out from between them.
+  void warn_if_part_of_a_loop(const Function& function, const MarkedRegion& marked,
+                              Region& region) {
     if (!around_markers_ || around_markers_->function != &function) {
       try {
         around_markers_ = trace_function(program_, function);
@@ -145,6 +146,18 @@ class RegionChooser {
     const int block = around_markers_->graph.block_at(region.range.begin);
     const int loop = block < 0 ? -1 : around_markers_->forest.loop_of_block[block];
     if (loop < 0) return;
+    if (region.kind == RegionKind::Loop) {
+      const auto is_marked = [&](int each) {
+        const uint64_t last = around_markers_->graph.code(each).back().address;
+        return last >= marked.marker && last < marked.range.end;
+      };
+      if (std::ranges::all_of(around_markers_->forest.loops[loop].blocks, is_marked)) return;
+      region.warnings.push_back(fmt::format(
+          "The loop has a path outside the markers, which is left out. --loop {} analyses the "
+          "whole loop.",
+          around_markers_->loop_id(loop)));
+      return;
+    }
     region.warnings.push_back(fmt::format(
         "The region is only part of a loop. Addresses that are stepped outside it count as fixed, "
         "which can show a recurrence through memory that is not there. --loop {} analyses the "

@@ -51,6 +51,17 @@ bool is_extension_name(Isa isa, std::string_view name) {
                       [&](const llvm::SubtargetFeatureKV& feature) { return feature.Key == name; });
 }
 
+std::set<std::string_view> implied_extensions(Isa isa, std::string_view name) {
+  llvm::MCSubtargetInfo subtarget(Target::get(isa).subtarget());
+  subtarget.setFeatureBits({});
+  subtarget.ApplyFeatureFlag("+" + std::string(name));
+  std::set<std::string_view> names;
+  for (const llvm::SubtargetFeatureKV& feature : subtarget.getAllProcessorFeatures()) {
+    if (subtarget.hasFeature(feature.Value)) names.emplace(feature.Key);
+  }
+  return names;
+}
+
 bool is_operand_kind(Isa isa, std::string_view kind, bool is_prefix) {
   constexpr std::string_view kX86Kinds =
       "r8 r16 r32 r64 cl xmm ymm zmm k st mm tmm sreg imm m m8 m16 m32 m64 m80 m128 m256 m512";

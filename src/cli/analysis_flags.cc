@@ -84,4 +84,14 @@ void print_analysis_warnings(const Analysis& analysis) {
   }
 }
 
+void print_warnings_and_paths(const Analysis& analysis) {
+  print_analysis_warnings(analysis);
+  for (const RegionAnalysis& each : analysis.regions) {
+    const size_t paths = each.region->paths.size();
+    if (paths < 2) continue;
+    print_note(fmt::format("{}: the slowest of {} paths is shown; `portent analyze` lists them",
+                           region_label(*each.region), paths));
+  }
+}
+
 }  // namespace portent

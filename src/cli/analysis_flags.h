@@ -25,5 +25,7 @@ Analysis analyze_within_limits(Program program, const AnalysisOptions& options);
 
 // The warnings of the input and of every region, each once, on standard error.
 void print_analysis_warnings(const Analysis& analysis);
+// Those too, for another tool's layout, which has no place to say that a region has other paths.
+void print_warnings_and_paths(const Analysis& analysis);
 
 }  // namespace portent

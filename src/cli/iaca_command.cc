@@ -37,7 +37,7 @@ class IacaCommand : public Command {
     if (!trace_.empty()) options.run.timeline_iterations = trace_cycles_;
     const Analysis analysis = analyze_within_limits(load_program(file_, options.load), options);
 
-    print_analysis_warnings(analysis);
+    print_warnings_and_paths(analysis);
     std::vector<FileContents> outputs;
     if (!trace_.empty()) outputs.push_back({trace_, iaca_trace(analysis, trace_cycles_)});
     if (!graph_.empty()) outputs.push_back({graph_, dependency_dot(analysis.regions)});

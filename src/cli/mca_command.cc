@@ -48,7 +48,7 @@ class McaCommand : public Command {
     settle_views();
     Analysis analysis = analyze_input();
     apply_mca_features(analysis, join(features_, ","), options_.run);
-    print_analysis_warnings(analysis);
+    print_warnings_and_paths(analysis);
     write_output(output_, json_ ? mca_json(analysis, views_).dump() : mca_text(analysis, views_));
     return kExitDone;
   }

@@ -6,6 +6,7 @@
 
 #include "backend/cpu_names.h"
 #include "backend/schedule_table.h"
+#include "backend/vocabulary.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "model/model_file.h"
@@ -27,8 +28,10 @@ ExtensionSet extensions_lacked(const Analysis& analysis) {
   return lacked;
 }
 
-// A feature brings what every processor with it has. Nothing if no processor has it.
+// A feature brings what every processor with it has, or else what it implies. Nothing if there is
+// no such feature.
 std::optional<ExtensionSet> brought_by(Isa isa, std::string_view feature, ExtensionSet wanted) {
+  if (!is_extension_name(isa, feature)) return std::nullopt;
   bool known = false;
   for (const std::string& cpu : llvm_cpu_names(isa)) {
     const ScheduleTable table(isa, cpu);
@@ -36,7 +39,10 @@ std::optional<ExtensionSet> brought_by(Isa isa, std::string_view feature, Extens
     known = true;
     std::erase_if(wanted, [&](std::string_view each) { return !table.has_feature(each); });
   }
-  return known ? std::optional(std::move(wanted)) : std::nullopt;
+  if (known) return wanted;
+  const ExtensionSet implied = implied_extensions(isa, feature);
+  std::erase_if(wanted, [&](std::string_view each) { return !implied.contains(each); });
+  return wanted;
 }
 
 const Core& core_with_extensions(const Core& core, const ExtensionSet& extensions) {

@@ -58,7 +58,7 @@ class OsacaCommand : public Command {
     options_.selection.whole = true;
     const Analysis analysis = analyze_within_limits(std::move(program), options_);
 
-    print_analysis_warnings(analysis);
+    print_warnings_and_paths(analysis);
     header_.long_unmarked_code = is_long_unmarked_code(analysis);
     if (header_.long_unmarked_code) {
       print_warning(

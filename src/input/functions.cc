@@ -31,11 +31,24 @@ struct CodeSurvey {
   std::vector<Branch> branches;
   std::unordered_set<uint64_t> called;
   std::unordered_set<uint64_t> branched_to;
+
+  bool is_target(uint64_t address) const {
+    return called.contains(address) || branched_to.contains(address);
+  }
 };
 
 bool has_own_name(const Image& image, uint64_t address) {
   const std::string_view name = image.symbol_at(address);
   return !name.empty() && !is_generated_label(name);
+}
+
+// A named address that earlier code calls.
+std::optional<uint64_t> entry_within(const Image& image, const CodeSurvey& survey,
+                                     AddressRange range) {
+  const auto symbol = std::ranges::lower_bound(image.symbols, range.begin, {}, &Symbol::address);
+  const bool is_entry = symbol != image.symbols.end() && symbol->address < range.end &&
+                        survey.called.contains(symbol->address);
+  return is_entry ? std::optional(symbol->address) : std::nullopt;
 }
 
 CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_code) {
@@ -52,6 +65,14 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
     const auto next = decode(image.isa, image.bytes({address, range.end}), address);
     const uint64_t end =
         next ? next->end() : std::min(range.end, address + (image.isa == Isa::X86 ? 1 : 4));
+    if (const auto entry = entry_within(image, survey, {address + 1, end})) {
+      // What led here was a table with a label of its own.
+      if (reached && survey.runs.size() > 1 && !survey.is_target(survey.runs.back().range.begin))
+        survey.runs.pop_back();
+      reached = false;
+      address = *entry;
+      continue;
+    }
     const bool named = (!reached || after_call) && has_own_name(image, address);
     const bool idle = next ? is_filler(*next) : !reached;
     if (named || (!reached && !idle)) {

@@ -123,12 +123,20 @@ def test_mca_refuses_a_flag_only_where_it_would_matter(portent, flag, refused, a
 @pytest.mark.parametrize("cpu, feature, text", [
     ("skylake", "+avx512f", AVX512), ("generic", "+avx2", "vaddps %ymm0, %ymm1, %ymm2\n"),
     ("generic", "+sve2", "fadd z0.d, z1.d, z2.d\n"),
+    ("generic", "+crypto", "aese v0.16b, v1.16b\n"),
     ("neoverse-n1", "+sve", "fadd z0.d, z1.d, z2.d\n")])
 def test_mca_adds_a_feature_and_those_that_it_implies(portent, cpu, feature, text):
     assert "it lacks" in portent.run("mca", f"-mcpu={cpu}", stdin=text).stderr
     done = portent.run("mca", f"-mcpu={cpu}", f"-mattr={feature}", "-json", stdin=text)
     assert "it lacks" not in done.stderr
     assert json.loads(done.stdout)["TargetInfo"]["CPUName"] == cpu
+
+
+@pytest.mark.parametrize("tool", [["mca", "-mcpu=skylake"], ["osaca", "--arch", "CSX"]])
+def test_an_old_layout_says_that_there_are_other_paths(portent, tool):
+    text = ("# OSACA-BEGIN\n1: testq %rdx, %rdx\njs 2f\nimulq %rax, %rax\n2: decq %rcx\njnz 1b\n"
+            "# OSACA-END\n")
+    assert "the slowest of 2 paths" in portent.run(*tool, "-", stdin=text).stderr
 
 
 def test_mca_has_one_syntax_for_aarch64(portent):

@@ -1,5 +1,6 @@
 """Which code is analysed: loops, paths, markers and the flags that choose among them."""
 import json
+import subprocess
 
 import pytest
 
@@ -98,6 +99,23 @@ def test_a_call_that_never_returns_closes_no_loop(portent, callee):
     die = ".type die, @function\ndie:\ncall exit\n.size die, .-die\n"
     [region] = portent.regions(function("f", body) + die, "skylake", "--function", "f")
     assert region["kind"] == "block"
+
+
+@pytest.mark.parametrize("target, is_warned", [(".Larm", True), (".Lend", False)])
+def test_an_arm_of_a_loop_outside_its_markers_is_named(portent, target, is_warned):
+    body = ("jmp .Ltop\n.Larm:\ndivsd %xmm0, %xmm1\n.Ltop:\n# LLVM-MCA-BEGIN\ntestq %rdx, %rdx\n"
+            f"js {target}\ndecq %rcx\njnz .Ltop\n# LLVM-MCA-END\n.Lend:\n")
+    [region] = portent.regions(function("f", body), "skylake")
+    assert ("path outside the markers" in str(region["warnings"])) == is_warned
+
+
+def test_a_table_does_not_swallow_the_function_after_it(portent, tmp_path):
+    text = (".globl f\nf: call g\nret\ntable: .quad 0x1122334455667788, 5\n"
+            "g: sqrtsd %xmm0, %xmm0\ndecl %ecx\njnz g\nret\n")
+    subprocess.run(["clang-22", "--target=x86_64-linux-gnu", "-c", "-xassembler", "-", "-o", "f.o"],
+                   input=text, text=True, cwd=tmp_path, check=True)
+    regions = portent.json("analyze", tmp_path / "f.o", "--cpu", "skylake")["regions"]
+    assert [(each["function"], each["kind"]) for each in regions] == [("f", "block"), ("g", "loop")]
 
 
 def test_a_jump_table_is_followed(portent):
