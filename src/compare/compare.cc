@@ -151,6 +151,15 @@ Comparison compare_builds(const Program& before, const Program& after,
                           why_nothing_matches(comparison, before, after) + ".";
     comparison.warnings.push_back(comparison.mismatch);
   }
+  for (const Program* program : {&before, &after}) {
+    if (!program->is_text && program->image.functions.empty() && comparison.mismatch.empty()) {
+      comparison.mismatch = fmt::format(
+          "{} holds no code, so nothing was compared. An object built with -flto has none until "
+          "it is linked.",
+          program->name);
+      comparison.warnings.push_back(comparison.mismatch);
+    }
+  }
   add_loop_warnings(comparison);
   return comparison;
 }

@@ -146,7 +146,11 @@ void tally_work(const RegionAnalysis& analysis, LoopPace& pace) {
   // Work may repeat because the source does, so only a counter that steps as often shows unrolling.
   pace.counter_step = counter_step(analysis.path());
   int64_t repeats = pace.counter_step;
-  for (const auto& [kind, count] : elements) repeats = std::gcd(repeats, count);
+  for (const auto& [kind, count] : elements) {
+    // A counter may have a floating-point copy, which is stepped once.
+    const bool may_count = kind == "add" && count > 1 && elements.size() > 1;
+    repeats = std::max(std::gcd(repeats, count), may_count ? std::gcd(repeats, count - 1) : 1);
+  }
   pace.repeats = pace.counter_step != 0 && !elements.empty() ? static_cast<int>(repeats) : 1;
   pace.counts = std::move(elements);
   pace.estimates = std::ranges::any_of(analysis.path().code, estimates_reciprocals);
@@ -210,6 +214,9 @@ std::pair<double, double> elements_in_streams(const LoopPace& before, const Loop
 // A vector loop's counter may count whole vectors, so its work tells how many lanes are elements.
 double elements_in_lanes(const LoopPace& wide, const LoopPace& narrow) {
   double elements = static_cast<double>(wide.repeats) * wide.lanes;
+  int64_t most = 1;
+  for (const auto& [kind, count] : wide.counts) most = std::max(most, count);
+  elements = std::min(elements, static_cast<double>(most));
   for (const auto& [kind, count] : narrow.counts) {
     const auto same = wide.counts.find(kind);
     if (same != wide.counts.end())

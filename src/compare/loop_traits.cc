@@ -10,6 +10,9 @@ namespace {
 
 // "f.constprop.0" and "f() [clone .isra.0]" are still f.
 std::string without_clone_suffix(const std::string& function) {
+  // Older Clangs number the parallel regions of all functions in one series.
+  constexpr std::string_view kOutlined = ".omp_outlined.";
+  if (function.starts_with(kOutlined)) return std::string(kOutlined);
   size_t end = std::string::npos;
   for (const char* suffix : {" [clone ", " (.", ".constprop", ".isra", ".part.", ".lto_priv",
                              ".llvm.", ".specialized"}) {
@@ -23,6 +26,9 @@ void count_instructions(const Path& path, const Core& core, LoopTraits& traits) 
   for (const Instruction& instruction : path.code) {
     const Form& form = *instruction.form;
     traits.bytes.insert(traits.bytes.end(), instruction.bytes().begin(), instruction.bytes().end());
+    const bool may_be_step = instruction.linear && !instruction.memory;
+    if (instruction.flow == Flow::Next && form.operation != Operation::Nop && !may_be_step)
+      traits.opcodes.push_back(form.opcode);
     traits.divisions +=
         form.operation == Operation::Divide || form.operation == Operation::SquareRoot;
     if (!works_on_vectors(instruction)) continue;
@@ -59,6 +65,7 @@ LoopTraits loop_traits(const RegionAnalysis& analysis, const LoopOrigin& origin)
                     .pace = loop_pace(analysis)};
   traits.work = mix_of(traits.pace.work);
   count_instructions(analysis.path(), *analysis.core, traits);
+  std::ranges::sort(traits.opcodes);
   for (const AccessPattern& access : prediction.accesses) {
     traits.stack_accesses += access.on_stack;
     traits.failed_forwards += access.forwarding == Forwarding::Failed;
@@ -76,11 +83,13 @@ double similarity(const WorkMix& first, const WorkMix& second) {
   return shared;
 }
 
-// The same code is the best evidence, then the same work, then the lines.
+// The same code is the best evidence, then the same work. A line only breaks ties, since a loop
+// that is added or deleted puts another on it.
 double pairing_score(const LoopTraits& before, const LoopTraits& after) {
   const LoopOrigin& was = before.origin;
-  return 1 + (before.bytes == after.bytes ? 2 : 0) + 2 * similarity(before.work, after.work) +
-         (was.line > 0 && was.line == after.origin.line ? 1 : 0) +
+  return 1 + (before.bytes == after.bytes ? 1 : 0) + (before.opcodes == after.opcodes ? 1 : 0) +
+         2 * similarity(before.work, after.work) +
+         (was.line > 0 && was.line == after.origin.line ? 0.1 : 0) +
          (!was.calls.empty() && was.calls == after.origin.calls ? 1 : 0);
 }
 

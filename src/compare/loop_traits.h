@@ -23,6 +23,8 @@ struct LoopTraits {
   SourceSpan source;
   LoopOrigin origin;
   std::vector<uint8_t> bytes;
+  // Sorted, without branches and steps. They outlast other registers, constants and order.
+  std::vector<uint32_t> opcodes;
   uint64_t address = 0;
 
   Estimate estimate;

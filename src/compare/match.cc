@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <set>
 
 #include "compare/lone_loops.h"
 #include "compare/versions.h"
@@ -56,6 +57,23 @@ class LoopAlignment {
   std::vector<std::vector<double>> best_;
 };
 
+// Loops whose instructions no other has, in either build, may have changed places. This gives them
+// their old order, among the places that they now hold.
+void undo_reordering(const std::vector<LoopTraits>& before, std::vector<LoopTraits>& after) {
+  std::map<std::vector<uint32_t>, std::pair<std::vector<size_t>, std::vector<size_t>>> places;
+  for (size_t i = 0; i < before.size(); ++i) places[before[i].opcodes].first.push_back(i);
+  for (size_t i = 0; i < after.size(); ++i) places[after[i].opcodes].second.push_back(i);
+  std::map<size_t, LoopTraits> by_old_place;
+  std::set<size_t> vacant;
+  for (const auto& [opcodes, both] : places) {
+    if (both.first.size() != 1 || both.second.size() != 1) continue;
+    by_old_place.emplace(both.first[0], std::move(after[both.second[0]]));
+    vacant.insert(both.second[0]);
+  }
+  auto place = vacant.begin();
+  for (auto& [old_place, loop] : by_old_place) after[*place++] = std::move(loop);
+}
+
 }  // namespace
 
 LoopMatches match_loops(std::vector<LoopTraits> before, std::vector<LoopTraits> after) {
@@ -73,6 +91,7 @@ LoopMatches match_loops(std::vector<LoopTraits> before, std::vector<LoopTraits> 
   for (auto& [name, builds] : functions) {
     FunctionLoops old_loops = set_remainders_apart(std::move(builds.first));
     FunctionLoops new_loops = set_remainders_apart(std::move(builds.second));
+    undo_reordering(old_loops.main, new_loops.main);
     std::vector<LoopPair> pairs;
     LoopAlignment(old_loops.main, new_loops.main).move_pairs_to(pairs);
     pair_loops_that_share_source(pairs, old_loops.remainders, new_loops.remainders);

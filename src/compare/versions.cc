@@ -13,6 +13,12 @@ bool does_only_work_of(const LoopPace& loop, const LoopPace& main) {
   });
 }
 
+// A compiler may add a version for a stride of one. The other then does all the work for any other.
+bool takes_any_stride(const LoopPace& loop, const LoopPace& main) {
+  return main.stream_bytes > 0 && loop.stream_bytes == 0 &&
+         (loop.work.contains("load") || loop.work.contains("store"));
+}
+
 }  // namespace
 
 bool share_source(const LoopTraits& first, const LoopTraits& second) {
@@ -27,8 +33,8 @@ bool is_narrower(const LoopTraits& loop, const LoopTraits& other) {
 }
 
 bool is_remainder_of(const LoopTraits& loop, const LoopTraits& main) {
-  return share_source(loop, main) && does_only_work_of(loop.pace, main.pace) &&
-         is_narrower(loop, main);
+  return share_source(loop, main) && !takes_any_stride(loop.pace, main.pace) &&
+         does_only_work_of(loop.pace, main.pace) && is_narrower(loop, main);
 }
 
 FunctionLoops set_remainders_apart(std::vector<LoopTraits> loops) {

@@ -245,3 +245,11 @@ def test_an_integer_product_of_vectors_is_more_work_than_one_of_scalars(diff):
     vector = "vmovdqu (%rdi), %ymm1\nvpmulld (%rsi), %ymm1, %ymm1\nvpaddd %ymm1, %ymm0, %ymm0\n"
     [change] = diff(function("f", loop(scalar, 4)), function("f", loop(vector, 32)))
     assert (change["old"]["elements"], change["new"]["elements"]) == (1, 8)
+
+
+def test_a_floating_point_copy_of_the_counter_does_not_hide_unrolling(portent, tmp_path):
+    work = "divsd %xmm1, %xmm2\naddsd %xmm2, %xmm0\n"
+    (tmp_path / "old.s").write_text(f"1: {work}incl %ecx\njne 1b\n")
+    (tmp_path / "new.s").write_text(f"1: {work * 4}addsd %xmm4, %xmm5\naddl $4, %ecx\njne 1b\n")
+    [change] = portent.json("diff", tmp_path / "old.s", tmp_path / "new.s", "--cpu", "skx")["loops"]
+    assert (change["verdict"], change["new"]["elements"]) == ("unchanged", 4)

@@ -69,3 +69,34 @@ def test_a_loop_is_followed_into_another_function(gate):
 def test_stripped_builds_do_not_pass_unseen(gate):
     done = gate(NO_LONGER_INLINED, "-shared", "-s", "-nostartfiles", status=1)
     assert "is stripped" in done.stderr
+
+
+DOUBLING = "for (int i = 0; i < n; i++) a[i] = b[i] * 2;\n"
+DIVIDING = "for (int i = 0; i < n; i++) c[i] = b[i] / 3;\n"
+
+
+def edited(old, new):
+    """Both bodies start on one line, as in two versions of a file."""
+    return ("void f(int n, long k, float *restrict a, float *restrict c, const float *b) {\n"
+            f"#ifdef OLD\n#line 2\n{old}#else\n#line 2\n{new}#endif\n}}\n")
+
+
+@pytest.mark.parametrize("old, new, verdicts", [
+    (DOUBLING, DIVIDING + DOUBLING, ["added", "unchanged"]),
+    (DIVIDING + DOUBLING, DOUBLING, ["removed", "unchanged"]),
+    (DIVIDING + DOUBLING, DOUBLING + DIVIDING, ["unchanged", "unchanged"]),
+])
+def test_an_untouched_loop_is_found_on_another_line(gate, old, new, verdicts):
+    loops = json.loads(gate(edited(old, new), "-g", "-c", status=0).stdout)["loops"]
+    assert [each["verdict"] for each in loops] == verdicts
+
+
+def test_a_version_for_any_stride_is_no_remainder(gate):
+    gate(edited(DOUBLING, DOUBLING.replace("[i]", "[i * k]")), "-g", "-c", status=3)
+
+
+def test_objects_without_code_do_not_pass(portent, tmp_path):
+    (tmp_path / "k.c").write_text("int f(int x) { return x; }\n")
+    subprocess.run(["gcc", "-flto", "-c", "k.c"], cwd=tmp_path, check=True)
+    done = portent.run("diff", "k.o", "k.o", "--fail-above", "5%", cwd=tmp_path, status=1)
+    assert "holds no code" in done.stderr
