@@ -1,6 +1,7 @@
 #include "advise/loop_facts.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "backend/widen.h"
 
@@ -53,9 +54,22 @@ std::vector<bool> reachable_from(std::vector<int> open, int size, Next next) {
   return reached;
 }
 
+// A counter is only ever added to; x = 5 * x + 1 is data.
+bool scales_its_recurrence(const LoopFacts& facts, int i) {
+  const std::optional<LinearUpdate>& update = facts.code[i].linear;
+  if (!update) return false;
+  return std::ranges::any_of(facts.of[i].inputs, [&](const Use& use) {
+    if (use.read < 0 || !facts.prediction.instructions[use.producer].on_recurrence) return false;
+    const Register reg = facts.code[i].reads[use.read].reg;
+    return std::abs(int64_t{reg == update->first ? update->first_factor : 0} +
+                    (reg == update->second ? update->second_factor : 0)) > 1;
+  });
+}
+
 bool brings_in_data(const LoopFacts& facts, int i) {
   const Instruction& instruction = facts.code[i];
-  const bool feeds_back = facts.prediction.instructions[i].on_recurrence && !instruction.linear &&
+  const bool feeds_back = facts.prediction.instructions[i].on_recurrence &&
+                          (!instruction.linear || scales_its_recurrence(facts, i)) &&
                           facts.form(i).operation != Operation::Move &&
                           instruction.flow == Flow::Next && !instruction.writes.empty() &&
                           instruction.writes[0].reg.file() == RegisterFile::General;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "advise/branching_state.h"
 #include "advise/callees.h"
 #include "advise/vectorize.h"
 
@@ -67,6 +68,20 @@ bool updates_through_data(const LoopFacts& facts) {
   return loads && stores;
 }
 
+// As a compiler carries o[i - 3] to o[i] in registers. Moves take no time, so this is no chain.
+bool rotates_values(const LoopFacts& facts, int start) {
+  constexpr int kFewestMoves = 3;
+  constexpr int kMostMoves = 16;
+  for (int i = start, moves = 1; moves <= kMostMoves; ++moves) {
+    const bool copies = facts.form(i).operation == Operation::Move && !facts.code[i].memory &&
+                        facts.of[i].inputs.size() == 1;
+    if (!copies) return false;
+    i = facts.of[i].inputs[0].producer;
+    if (i == start) return moves >= kFewestMoves;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool is_vectorizable(const LoopFacts& facts) {
@@ -75,7 +90,9 @@ bool is_vectorizable(const LoopFacts& facts) {
   return !calls && !facts.loop.holds_loops &&
          std::ranges::none_of(facts.code, has_no_packed_form) && every_path_can_be_packed(facts) &&
          facts.where([&](int i) { return adds_with_carry(facts, i); }).empty() &&
+         facts.where([&](int i) { return rotates_values(facts, i); }).empty() &&
          has_known_trip_count(facts) && !updates_through_data(facts) &&
+         !carries_state_through_branches(facts) &&
          std::ranges::all_of(facts.chains, [](const DataChain& chain) {
            return chain.kind == ChainKind::Reduction || chain.kind == ChainKind::False;
          });

@@ -35,6 +35,23 @@ def speedup(region, scenario):
     return region["what_if"][scenario]["speedup"]
 
 
+@pytest.mark.parametrize("body", [
+    ["imul ecx, ecx, 1664525", "add ecx, 7", "mov [rdi+rax], ecx"],
+    ["mov [rdi+rax], ecx", "mov r8d, edx", "mov edx, ecx", "mov ecx, r8d"],
+    ["mov ecx, [rsi+rax]", "test cl, 1", "je skip", "mov [rdi+rdx*4], ecx", "inc rdx", "skip:"],
+    ["mov ecx, [rsi+rax]", "test ecx, ecx", "je skip", "mov edx, ecx", "skip:",
+     "mov [rdi+rax], edx"],
+], ids=["generator", "rotation", "filter", "last value"])
+def test_a_loop_that_carries_state_is_not_to_be_vectorized(loop, body):
+    assert "vectorize" not in advice(loop(x86_loop(*body, step=4)))
+
+
+@pytest.mark.parametrize("guarded", ["inc rdx", "mov [rdi+rax], ecx"])
+def test_a_branch_alone_does_not_rule_vectors_out(loop, guarded):
+    body = ["mov ecx, [rsi+rax]", "test cl, 1", "je skip", guarded, "skip:"]
+    assert "vectorize" in advice(loop(x86_loop(*body, step=4)))
+
+
 def test_counts_the_work_of_an_iteration(loop):
     region = loop(CLEAN)
     metrics = region["metrics"]
