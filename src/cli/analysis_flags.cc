@@ -9,15 +9,29 @@
 
 namespace portent {
 
-void declare_core_flags(Flags& flags, AnalysisOptions& options, std::string_view default_cores) {
+namespace {
+
+void declare_cpu_and_model(Flags& flags, AnalysisOptions& options, std::string_view placeholder,
+                           const std::string& help) {
   const auto store = [&options](const std::string& list) {
     for (const std::string_view name : split(list, ", ")) options.cpus.emplace_back(name);
     if (options.cpus.empty())
       fail_usage("--cpu needs the name of a core; `portent cpus` lists them");
   };
-  flags.value("--cpu", "NAME[,NAME...]", store,
-              fmt::format("The cores, from `portent cpus` (default: {})", default_cores));
+  flags.value("--cpu", placeholder, store, help);
   flags.input_file("--model", options.model, "A core's model file of your own");
+}
+
+}  // namespace
+
+void declare_core_flags(Flags& flags, AnalysisOptions& options, std::string_view default_cores) {
+  declare_cpu_and_model(flags, options, "NAME[,NAME...]",
+                        fmt::format("The cores, from `portent cpus` (default: {})", default_cores));
+}
+
+void declare_one_core_flags(Flags& flags, AnalysisOptions& options, std::string_view default_core) {
+  declare_cpu_and_model(flags, options, "NAME",
+                        fmt::format("The core, from `portent cpus` (default: {})", default_core));
 }
 
 void declare_syntax_flag(Flags& flags, LoadOptions& options, std::string_view name) {

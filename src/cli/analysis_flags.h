@@ -14,6 +14,9 @@ inline constexpr int kMaxTimelineIterations = 1'000;
 // --cpu and --model.
 void declare_core_flags(Flags& flags, AnalysisOptions& options,
                         std::string_view default_cores = "this machine's");
+// The same, for a command that takes one core.
+void declare_one_core_flags(Flags& flags, AnalysisOptions& options,
+                            std::string_view default_core = "this machine's");
 // --isa, --syntax, -I, and the compiler's arguments after "--".
 void declare_load_flags(Flags& flags, LoadOptions& options);
 void declare_syntax_flag(Flags& flags, LoadOptions& options, std::string_view name = "--syntax");

@@ -38,7 +38,7 @@ class LoopsCommand : public Command {
   void declare(Flags& flags) override {
     flags.positional("FILE", file_,
                      "A program, a library, an object or assembly; - is standard input");
-    declare_core_flags(flags, options_);
+    declare_one_core_flags(flags, options_);
     flags.value("--function", "NAME", options_.selection.function,
                 "Only this function; * and ? match any text");
     declare_loop_query(flags, query_);

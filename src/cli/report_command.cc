@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/file_writer.h"
@@ -20,7 +21,7 @@ class ReportCommand : public Command {
   void declare(Flags& flags) override {
     flags.optional_positional(
         "DIR", directory_, "The folder that `portent record` wrote to (default: portent-profile)");
-    declare_core_flags(flags, options_.analysis, "the one that it was recorded on");
+    declare_one_core_flags(flags, options_.analysis, "the one that it was recorded on");
     flags.integer("--loops", loops_, {0, 100'000},
                   "Analyse the N hottest loops in full (default: 3 in text, otherwise 50)");
     declare_decimal_flag(flags, "--min-coverage", "PERCENT", views_.min_coverage,
@@ -41,6 +42,11 @@ class ReportCommand : public Command {
     const int least_loops = output_.format() == "text" ? options_.hot_loops : 0;
     options_.hot_loops = std::max(loops_.value_or(options_.hot_loops), least_loops);
     if (output_.html()) options_.analysis.run.timeline_iterations = kHtmlTimelineIterations;
+    for (const std::string& folder : options_.binary_dirs) {
+      std::error_code error;
+      if (!std::filesystem::is_directory(folder, error))
+        print_warning(fmt::format("--binaries {} is not a folder", folder));
+    }
     const Profile profile = read_directory();
     refuse_overwriting_binaries(profile);
     if (!output_.to_terminal() || output_.json()) {

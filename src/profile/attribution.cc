@@ -63,7 +63,7 @@ bool can_be_analysed(const Program& program, const FunctionFlow& flow, int loop)
 }
 
 ProfiledLoop profile_loop(const Program& program, const FunctionFlow& flow, int loop,
-                          const LoopTally& tally, const CalleeSamples& callees,
+                          const LoopTally& tally, const LoopEvidence& evidence,
                           const RunOptions& options, const Profile& profile) {
   ProfiledLoop result{.function = profile.functions.size(),
                       .shape = outline_loop(program, flow, loop),
@@ -73,7 +73,7 @@ ProfiledLoop profile_loop(const Program& program, const FunctionFlow& flow, int 
   const bool busy_itself =
       !result.shape.innermost && 4 * result.time.own.samples >= result.time.total.samples;
   if (result.shape.estimate || (busy_itself && can_be_analysed(program, flow, loop))) {
-    const Region path = hot_path_region(program, flow, loop, tally.places, callees, *profile.core);
+    const Region path = hot_path_region(program, flow, loop, evidence, *profile.core);
     result.hot_path_cycles = estimate_region(path, *profile.core, options).cycles;
   }
   return result;
@@ -138,10 +138,14 @@ void attribute_function(const FunctionSamples& sampled, CallerFinder& callers,
     if (tallies[loop].total.empty()) continue;
     positions[loop] = profile.loops.size();
     function.loops.push_back(positions[loop]);
+    LoopEvidence evidence{std::move(tallies[loop].places), &sampled.callees,
+                          flow.forest.loops[loop].children};
+    std::erase_if(evidence.sampled_children,
+                  [&](int child) { return tallies[child].total.empty(); });
     ProfiledLoop& added = profile.loops.emplace_back(
-        profile_loop(program, flow, loop, tallies[loop], sampled.callees, options, profile));
+        profile_loop(program, flow, loop, tallies[loop], evidence, options, profile));
     if (added.shape.parent >= 0) added.parent = positions[added.shape.parent];
-    origins.push_back({sampled.function, loop, std::move(tallies[loop].places), &sampled.callees});
+    origins.push_back({sampled.function, loop, std::move(evidence)});
   }
   profile.functions.push_back(std::move(function));
 }

@@ -25,8 +25,7 @@ struct ProfiledLoopPlace {
   const Function* function = nullptr;
   // A position in the function's forest.
   int loop = 0;
-  LoopSamples samples;
-  const CalleeSamples* callees = nullptr;
+  LoopEvidence evidence;
 };
 
 // Adds the modules to the profile. The functions have the most samples first.

@@ -19,7 +19,7 @@ namespace {
 sigset_t signals_to_take_over() {
   sigset_t set;
   sigemptyset(&set);
-  for (const int each : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
+  for (const int each : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2}) {
     sigaddset(&set, each);
   }
   return set;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/region_builder.h"
+#include "isa/control.h"
 #include "predict/predict.h"
 
 // Samples count time, not visits, and a rare block has a few too; so the path with the most samples
@@ -64,12 +65,12 @@ double samples_in_callees(const CalleeSamples& callees, AddressRange block) {
   return sum;
 }
 
-BlockPath likeliest_path(const FunctionFlow& flow, int loop, const LoopSamples& samples,
-                         const CalleeSamples& callees, const Core& core) {
+BlockPath likeliest_path(const FunctionFlow& flow, int loop, const LoopEvidence& evidence,
+                         const Core& core) {
   const FlowGraph& graph = flow.graph;
   std::vector<int> blocks = flow.forest.all_blocks(loop);
   if (blocks.size() == 1) return blocks;
-  const std::vector<double> drawn = samples_by_block(flow, loop, samples);
+  const std::vector<double> drawn = samples_by_block(flow, loop, evidence.samples);
   const double total = sum_along(blocks, drawn);
   std::vector<double> cycles(graph.blocks.size());
   std::vector<double> weights(graph.blocks.size());
@@ -85,11 +86,18 @@ BlockPath likeliest_path(const FunctionFlow& flow, int loop, const LoopSamples& 
     weights[block] =
         drawn[block] -
         std::min(kLeastShareOfIterations * samples_per_cycle * cycles[block], total / 2);
+    // Padding before an inner loop draws no samples, however often it runs.
+    if (std::ranges::all_of(graph.code(block), is_filler)) weights[block] = drawn[block];
     // The callee's time is in no block's cycles, so a call that drew nothing would seem cheap.
     const bool calls = std::ranges::any_of(graph.code(block), &Instruction::is_call);
     if (calls && drawn[block] == 0) weights[block] = -total;
-    const double below = samples_in_callees(callees, graph.range(block));
+    const double below = samples_in_callees(*evidence.callees, graph.range(block));
     if (below > kLeastShareOfIterations * total) weights[block] = std::max(weights[block], 1.0);
+  }
+  // An inner loop's samples do not tell how often it is entered, so the blocks around it decide.
+  for (const int child : evidence.sampled_children) {
+    for (const int block : flow.forest.all_blocks(child)) weights[block] = 0;
+    weights[flow.forest.loops[child].header] = 1;
   }
   return heaviest_loop_path(graph, flow.forest, loop, weights);
 }
@@ -97,13 +105,12 @@ BlockPath likeliest_path(const FunctionFlow& flow, int loop, const LoopSamples& 
 }  // namespace
 
 Region hot_path_region(const Program& program, const FunctionFlow& flow, int loop,
-                       const LoopSamples& samples, const CalleeSamples& callees, const Core& core) {
+                       const LoopEvidence& evidence, const Core& core) {
   Region region{.name = flow.loop_id(loop),
                 .function = flow.name,
                 .loop_id = flow.loop_id(loop),
                 .kind = RegionKind::Loop};
-  set_loop_paths(program, flow, loop, {{likeliest_path(flow, loop, samples, callees, core)}},
-                 region);
+  set_loop_paths(program, flow, loop, {{likeliest_path(flow, loop, evidence, core)}}, region);
   if (!flow.forest.loops[loop].innermost()) {
     region.notes.emplace_back(enters_inner_loop(flow, loop, region.paths[0])
                                   ? "The loops inside it count as running once."

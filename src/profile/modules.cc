@@ -28,10 +28,13 @@ ProfiledModule load_recorded_module(const ModuleIdentity& recorded,
                                     std::span<const std::string> binary_dirs) {
   ProfiledModule module{recorded.path, recorded.build_id};
   if (recorded.path.starts_with('[')) return module;
-  std::vector<std::string> candidates = {recorded.path};
+  // The user's folders come first: the file itself may have been stripped since.
+  std::vector<std::string> candidates;
+  candidates.reserve(binary_dirs.size() + 1);
   for (const std::string& folder : binary_dirs) {
     candidates.push_back(folder + "/" + recorded.path.substr(recorded.path.rfind('/') + 1));
   }
+  candidates.push_back(recorded.path);
   for (const std::string& path : candidates) {
     if (!is_regular_file(path) || !is_same_build(recorded, identify_module(path))) continue;
     try {

@@ -86,11 +86,11 @@ HotLoop analyze_hot_loop(const Program& program, const ProfiledLoopPlace& origin
                          const RunOptions& options) {
   const FunctionFlow flow = trace_function(program, *origin.function);
   Region whole = loop_region(program, flow, origin.loop);
-  Region path = hot_path_region(program, flow, origin.loop, origin.samples, *origin.callees, core);
+  Region path = hot_path_region(program, flow, origin.loop, origin.evidence, core);
   path.name = whole.name;
   HotLoop hot{analyze_loop(program, std::move(whole), core, options),
               analyze_loop(program, std::move(path), core, options)};
-  for (const auto& [address, place] : origin.samples) {
+  for (const auto& [address, place] : origin.evidence.samples) {
     if (place->samples > 0) hot.samples.push_back({address, place->samples});
   }
   hot.quality = assess_path_of_loop(program, hot.hot_path, *hot.analysis.region,
@@ -98,7 +98,7 @@ HotLoop analyze_hot_loop(const Program& program, const ProfiledLoopPlace& origin
   // A rewrite would take the inner loop for straight code.
   if (enters_inner_loop(flow, origin.loop, hot.hot_path.path()))
     hot.quality = {hot.quality.metrics};
-  hot.memory_wait = find_memory_wait(hot.hot_path, origin.samples);
+  hot.memory_wait = find_memory_wait(hot.hot_path, origin.evidence.samples);
   return hot;
 }
 

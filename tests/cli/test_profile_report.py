@@ -9,8 +9,8 @@ RECORDINGS = pathlib.Path(__file__).parent / "recordings"
 VERSION_1 = RECORDINGS / "version-1"
 
 
-def link_app(folder, build_id="0123456789abcdef"):
-    subprocess.run(["as", RECORDINGS / "app.s", "-o", folder / "app.o"], check=True)
+def link_app(folder, build_id="0123456789abcdef", source=RECORDINGS / "app.s"):
+    subprocess.run(["as", source, "-o", folder / "app.o"], check=True)
     subprocess.run(["ld", folder / "app.o", "-o", folder / "app", "-Ttext=0x401000",
                     "-z", "separate-code", "-z", "max-page-size=4096",
                     f"--build-id=0x{build_id}"], check=True)
@@ -113,6 +113,22 @@ def test_outer_loop_that_is_busy_itself_is_analysed(report_on):
     outer = loops(report)["nest:1"]
     assert (outer["cycles"], outer["hot_path_cycles"]) == (None, 4)
     assert "running once" in outer["hot_path"]["notes"][0]
+
+
+@pytest.mark.parametrize("inner, note", [("1*70", "running once"), ("", "passes by")])
+def test_an_inner_loop_that_can_be_skipped_is_entered_if_it_drew_samples(portent, tmp_path, inner,
+                                                                         note):
+    # The multiplication is at 5, the decrement after it at 9, and the outer loop's branch at 15.
+    (tmp_path / "rows.s").write_text(
+        ".globl _start\n_start: test %ecx, %ecx\njle 2f\nnop\n1: imul %rax, %rax\ndec %edx\n"
+        "jne 1b\n2: dec %esi\njne _start\nret\n")
+    link_app(tmp_path, source=tmp_path / "rows.s")
+    (tmp_path / "a.recording").write_text(
+        "portent-recording 1\ncore skylake\nevent cpu-clock 1000000 0\n"
+        "module 0 0123456789abcdef 0 0 /build/app\nstack 0 0+100f -\nstack 1 0+1009 -\n"
+        f"samples 1 1 0*30 {inner}\nend 0 0 0\n")
+    outer = loops(portent.json("report", tmp_path, "--binaries", tmp_path))["_start:1"]
+    assert note in outer["hot_path"]["notes"][0]
 
 
 def test_gains_follow_amdahls_law(report):
