@@ -57,6 +57,14 @@ bool is_stripped(const Program& program) {
          std::ranges::any_of(functions, [](const Function& each) { return each.symbol.empty(); });
 }
 
+// GCC's sections for that are not loaded, but their names are in the file.
+bool awaits_link_time_optimization(const Program& program) {
+  return !program.is_text && program.image.functions.empty() &&
+         std::ranges::any_of(program.image.storage, [](const Buffer& file) {
+           return file.text().find(".gnu.lto_") != std::string_view::npos;
+         });
+}
+
 std::string why_nothing_matches(const Comparison& comparison, const Program& before,
                                 const Program& after) {
   if (comparison.count(Verdict::Removed) == 0) return before.name + " has no loops";
@@ -152,7 +160,7 @@ Comparison compare_builds(const Program& before, const Program& after,
     comparison.warnings.push_back(comparison.mismatch);
   }
   for (const Program* program : {&before, &after}) {
-    if (!program->is_text && program->image.functions.empty() && comparison.mismatch.empty()) {
+    if (awaits_link_time_optimization(*program) && comparison.mismatch.empty()) {
       comparison.mismatch = fmt::format(
           "{} holds no code, so nothing was compared. An object built with -flto has none until "
           "it is linked.",

@@ -57,21 +57,49 @@ class LoopAlignment {
   std::vector<std::vector<double>> best_;
 };
 
-// Loops whose instructions no other has, in either build, may have changed places. This gives them
-// their old order, among the places that they now hold.
-void undo_reordering(const std::vector<LoopTraits>& before, std::vector<LoopTraits>& after) {
+// The old and the new place of each loop whose instructions no other has, in either build.
+std::map<size_t, size_t> places_of_unique_loops(const std::vector<LoopTraits>& before,
+                                                const std::vector<LoopTraits>& after) {
   std::map<std::vector<uint32_t>, std::pair<std::vector<size_t>, std::vector<size_t>>> places;
   for (size_t i = 0; i < before.size(); ++i) places[before[i].opcodes].first.push_back(i);
   for (size_t i = 0; i < after.size(); ++i) places[after[i].opcodes].second.push_back(i);
-  std::map<size_t, LoopTraits> by_old_place;
-  std::set<size_t> vacant;
+  std::map<size_t, size_t> unique;
   for (const auto& [opcodes, both] : places) {
-    if (both.first.size() != 1 || both.second.size() != 1) continue;
-    by_old_place.emplace(both.first[0], std::move(after[both.second[0]]));
-    vacant.insert(both.second[0]);
+    if (both.first.size() == 1 && both.second.size() == 1) unique[both.first[0]] = both.second[0];
   }
-  auto place = vacant.begin();
-  for (auto& [old_place, loop] : by_old_place) after[*place++] = std::move(loop);
+  return unique;
+}
+
+void erase_places(std::vector<LoopTraits>& loops, const std::set<size_t>& places) {
+  std::vector<LoopTraits> kept;
+  for (size_t i = 0; i < loops.size(); ++i) {
+    if (!places.contains(i)) kept.push_back(std::move(loops[i]));
+  }
+  loops = std::move(kept);
+}
+
+// An alignment keeps the order, so unique loops that have passed one another are paired without it.
+std::vector<LoopPair> take_reordered(std::vector<LoopTraits>& before,
+                                     std::vector<LoopTraits>& after) {
+  const std::map<size_t, size_t> unique = places_of_unique_loops(before, after);
+  std::set<size_t> ahead;
+  for (const auto& [was, is] : unique) ahead.insert(is);
+  std::vector<LoopPair> pairs;
+  std::set<size_t> old_places;
+  std::set<size_t> new_places;
+  size_t furthest = 0;
+  for (const auto& [was, is] : unique) {
+    if (is < furthest || is > *ahead.begin()) {
+      pairs.push_back({before[was], after[is]});
+      old_places.insert(was);
+      new_places.insert(is);
+    }
+    furthest = std::max(furthest, is);
+    ahead.erase(is);
+  }
+  erase_places(before, old_places);
+  erase_places(after, new_places);
+  return pairs;
 }
 
 }  // namespace
@@ -91,8 +119,7 @@ LoopMatches match_loops(std::vector<LoopTraits> before, std::vector<LoopTraits> 
   for (auto& [name, builds] : functions) {
     FunctionLoops old_loops = set_remainders_apart(std::move(builds.first));
     FunctionLoops new_loops = set_remainders_apart(std::move(builds.second));
-    undo_reordering(old_loops.main, new_loops.main);
-    std::vector<LoopPair> pairs;
+    std::vector<LoopPair> pairs = take_reordered(old_loops.main, new_loops.main);
     LoopAlignment(old_loops.main, new_loops.main).move_pairs_to(pairs);
     pair_loops_that_share_source(pairs, old_loops.remainders, new_loops.remainders);
     std::ranges::move(pairs, std::back_inserter(matches.pairs));

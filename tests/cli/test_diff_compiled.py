@@ -91,11 +91,22 @@ def test_an_untouched_loop_is_found_on_another_line(gate, old, new, verdicts):
     assert [each["verdict"] for each in loops] == verdicts
 
 
+def test_a_slowdown_shows_though_another_loop_has_passed_it(gate):
+    first, last = "for (int i = 0; i < n; i++) c[i] -= k;\n", DIVIDING
+    slower = DOUBLING.replace("b[i] * 2", "b[i] * 2 + 1 / b[i + 1] / b[i + 2]")
+    done = gate(edited(first + DOUBLING + last, slower + last + first), "-g", "-c", status=3)
+    assert "added" not in [each["verdict"] for each in json.loads(done.stdout)["loops"]]
+
+
 def test_a_version_for_any_stride_is_no_remainder(gate):
     gate(edited(DOUBLING, DOUBLING.replace("[i]", "[i * k]")), "-g", "-c", status=3)
 
 
-def test_objects_without_code_do_not_pass(portent, tmp_path):
+def test_objects_of_data_alone_pass(gate):
+    gate("const int table[] = {1, 2};\n", "-c", status=0)
+
+
+def test_objects_that_await_the_linker_do_not_pass(portent, tmp_path):
     (tmp_path / "k.c").write_text("int f(int x) { return x; }\n")
     subprocess.run(["gcc", "-flto", "-c", "k.c"], cwd=tmp_path, check=True)
     done = portent.run("diff", "k.o", "k.o", "--fail-above", "5%", cwd=tmp_path, status=1)
