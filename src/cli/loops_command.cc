@@ -55,6 +55,7 @@ class LoopsCommand : public Command {
       for (const std::string& warning : survey.warnings) print_warning(warning);
     }
     if (output_.json()) {
+      refuse_overwriting_what_was_read(output_.path());
       FileWriter stream(output_.path());
       write_survey_json(survey, query_, [&](std::string_view text) { stream.write(text); });
       stream.commit();

@@ -29,13 +29,12 @@ void print_diagnostic(std::string_view label, Tone tone, std::string_view messag
   std::fputs(text.c_str(), stderr);
 }
 
-// The command line does not name included files, sources or debug files.
+}  // namespace
+
 void refuse_overwriting_what_was_read(const std::string& path) {
   if (!names_standard_output(path) && has_been_read(path))
     fail_usage("the output {} is a file that this run has read", path);
 }
-
-}  // namespace
 
 void write_output(const std::string& path, std::string_view text) {
   refuse_overwriting_what_was_read(path);

@@ -16,6 +16,8 @@ namespace portent {
 void write_output(const std::string& path, std::string_view text);
 // The same for several, of which all are replaced or none.
 void write_outputs(std::vector<FileContents> outputs);
+// Both do this. The command line does not name included files, sources or debug files.
+void refuse_overwriting_what_was_read(const std::string& path);
 
 // Writes to standard output, and gives the exit status of a command that is done.
 int print_and_finish(std::string_view text);

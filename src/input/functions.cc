@@ -31,10 +31,6 @@ struct CodeSurvey {
   std::vector<Branch> branches;
   std::unordered_set<uint64_t> called;
   std::unordered_set<uint64_t> branched_to;
-
-  bool is_target(uint64_t address) const {
-    return called.contains(address) || branched_to.contains(address);
-  }
 };
 
 bool has_own_name(const Image& image, uint64_t address) {
@@ -66,9 +62,7 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
     const uint64_t end =
         next ? next->end() : std::min(range.end, address + (image.isa == Isa::X86 ? 1 : 4));
     if (const auto entry = entry_within(image, survey, {address + 1, end})) {
-      // What led here was a table with a label of its own.
-      if (reached && survey.runs.size() > 1 && !survey.is_target(survey.runs.back().range.begin))
-        survey.runs.pop_back();
+      // These bytes are data.
       reached = false;
       address = *entry;
       continue;

@@ -68,8 +68,11 @@ void GnuDirectives::add(std::string_view statement) {
   std::string_view operands = statement;
   const std::string_view written = take_word(operands);
   const std::string name = to_lower(written);
-  names_sections_ |= is_any_of(name, {".section", ".text", ".data"});
-  follows_data_ |= is_data_directive(name);
+  names_sections_ |= is_any_of(name, {".section", ".pushsection", ".text", ".data"});
+  if (is_data_directive(name)) {
+    follows_data_ = true;
+    place_for_alignment_.reset();
+  }
   if (in_ignored_section() && is_data_directive(name)) {
     if (source_.producer.empty()) note_producer(operands);
   } else if (name == ".loc") {
@@ -98,11 +101,17 @@ void GnuDirectives::add(std::string_view statement) {
 }
 
 // Compiler Explorer hides sections and alignment, which leaves strings and tables among the code.
-void GnuDirectives::align_after_data() {
+void GnuDirectives::note_label() {
   if (std::exchange(follows_data_, false) && !names_sections_ && macro_depth_ == 0 &&
       source_.options.isa == Isa::AArch64) {
-    source_.add(".p2align 2");
+    place_for_alignment_ = source_.statements.size();
+    source_.add("");
   }
+}
+
+void GnuDirectives::note_instruction() {
+  if (const auto place = std::exchange(place_for_alignment_, std::nullopt))
+    source_.statements[*place].text = ".p2align 2";
 }
 
 bool GnuDirectives::add_section_change(const std::string& name, std::string_view operands) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,8 +16,9 @@ class GnuDirectives {
   explicit GnuDirectives(Source& source) : source_(source) {}
 
   void add(std::string_view statement);
-  // Before a label, which may start code.
-  void align_after_data();
+  // Before each is added. Code after data is aligned, with its labels.
+  void note_label();
+  void note_instruction();
   // Whether labels and data are being left out.
   bool in_ignored_section() const { return sections_.back().current && macro_depth_ == 0; }
 
@@ -37,6 +39,7 @@ class GnuDirectives {
   int macro_depth_ = 0;
   bool names_sections_ = false;
   bool follows_data_ = false;
+  std::optional<size_t> place_for_alignment_;
   std::string compilation_folder_;
 };
 

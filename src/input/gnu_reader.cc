@@ -118,7 +118,7 @@ class GnuReader {
 
   void add_statement(std::string_view text) {
     text = trim(text);
-    if (label_length(text) > 0 || text.ends_with(':')) directives_.align_after_data();
+    if (label_length(text) > 0 || text.ends_with(':')) directives_.note_label();
     while (const size_t length = label_length(text)) {
       if (!directives_.in_ignored_section()) source_.add(text.substr(0, length));
       text = trim(text.substr(length));
@@ -148,6 +148,7 @@ class GnuReader {
   }
 
   void add_instruction(std::string_view text) {
+    directives_.note_instruction();
     const std::string_view written = include_depth_ == 0 ? text : "";
     if (const std::string_view macro = macro_called_by(text); !macro.empty()) {
       source_.add_made(fmt::format("{}{}", macro, text.substr(macro.size())), written);

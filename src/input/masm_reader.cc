@@ -215,19 +215,25 @@ class MasmReader {
     } else if (is_any_of(mnemonic, {"ret"}) && operands == "0") {
       source_.add("ret", line);
     } else {
-      source_.add_made(instruction(mnemonic == "rex_jmp" ? "jmp" : mnemonic, operands), line);
+      const std::string_view name = mnemonic == "rex_jmp" ? "jmp" : mnemonic;
+      // A register's size comes before that of a variable's declaration.
+      if (!variable_sizes_.empty())
+        source_.second_readings[source_.statements.size()] =
+            source_.keep(instruction(name, operands, true));
+      source_.add_made(instruction(name, operands, false), line);
     }
   }
 
-  std::string instruction(std::string_view mnemonic, std::string_view operands) const {
+  std::string instruction(std::string_view mnemonic, std::string_view operands,
+                          bool sizes_variables) const {
     const bool x86 = source_.options.isa == Isa::X86;
     std::vector<std::string> parts;
     const std::string quoted =
         x86 ? quote_compound_names(operands, is_branch_mnemonic(mnemonic)) : std::string(operands);
     for (const std::string_view operand : split_operands(quoted)) {
       if (x86) {
-        parts.push_back(
-            address_symbol(size_by_name(operand, operands) + translate(operand), mnemonic));
+        parts.push_back(address_symbol(
+            (sizes_variables ? size_by_name(operand) : "") + translate(operand), mnemonic));
       } else {
         parts.push_back(operand.starts_with('|') ? symbol(without_bars(operand))
                                                  : std::string(operand));
@@ -237,10 +243,10 @@ class MasmReader {
     return x86 ? respell_intel(text) : text;
   }
 
-  // A variable has the size that it was declared with, where no register gives one.
-  std::string size_by_name(std::string_view operand, std::string_view operands) const {
+  // A variable has the size that it was declared with.
+  std::string size_by_name(std::string_view operand) const {
     const auto found = variable_sizes_.find(operand);
-    if (found == variable_sizes_.end() || names_register(operands)) return "";
+    if (found == variable_sizes_.end()) return "";
     return fmt::format("{} ptr ", found->second);
   }
 

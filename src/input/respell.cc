@@ -31,7 +31,8 @@ std::optional<int> converted_element_bytes(std::string_view mnemonic) {
   if (!mnemonic.starts_with("vcvt") || contains(mnemonic, "2ps2")) return std::nullopt;
   const std::string_view type = mnemonic.substr(mnemonic.find('2') + 1);
   if (is_any_of(type, {"pd", "qq", "uqq"})) return 8;
-  return is_any_of(type, {"ps", "psx", "dq", "udq"}) ? 4 : 2;
+  if (is_any_of(type, {"ps", "psx", "dq", "udq"})) return 4;
+  return is_any_of(type, {"ph", "phx", "bf16"}) ? std::optional(2) : std::nullopt;
 }
 
 // objdump's "vaddps zmm0,zmm1,DWORD BCST [rax]" leaves the count to the width of the registers.

@@ -70,7 +70,7 @@ std::string respell_aarch64_operands(std::string_view mnemonic, std::string_view
   const std::string modifier = to_lower(take_word(amount));
   if (name == "movi" || name == "mvni") {
     if (const auto byte = negative_byte(parts[1])) parts[1] = std::to_string(*byte);
-  } else if (name.starts_with("fcm") && is_any_of(last, {"#0", "0"})) {
+  } else if (name.starts_with("fcm") && name != "fcmla" && is_any_of(last, {"#0", "0"})) {
     last = "#0.0";
   } else if (modifier == "mul" && parse_decimal(amount)) {
     last = fmt::format("mul #{}", amount);

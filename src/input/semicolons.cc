@@ -58,8 +58,10 @@ class TailJudge {
     // On its own it would not assemble.
     if (is_branch_mnemonic(word) && ends_with_numbered_label(operands)) return TailKind::Code;
     // "inc counter" assembles, but is more likely a remark; "rep movsb" and "push 5" are not.
-    if (!operands.empty() && !names_register(operands) && !is_branch_mnemonic(word))
-      return assembles_without_symbols(tail.text) ? TailKind::Code : TailKind::Remark;
+    if (!operands.empty() && !names_register(operands) && !is_branch_mnemonic(word)) {
+      if (contains(operands, "=") || !assembles_without_symbols(tail.text)) return TailKind::Remark;
+      return tail.attached ? TailKind::Code : TailKind::Doubtful;
+    }
     if (tail.attached && names_register(operands) &&
         operands.find_first_of("%,") != std::string_view::npos)
       return TailKind::Code;
@@ -68,18 +70,24 @@ class TailJudge {
   }
 
  private:
-  Assembly assemble_alone(std::string_view text) const {
+  // Nothing if it does not assemble.
+  std::optional<Assembly> assemble_alone(std::string_view text) const {
     Source trial{.options = options_};
     const std::string_view lines[] = {text};
-    read_gnu(lines, {}, trial);
-    return assemble_source(trial);
+    try {
+      read_gnu(lines, {}, trial);
+      Assembly assembly = assemble_source(trial);
+      return assembly.faults.empty() ? std::optional(std::move(assembly)) : std::nullopt;
+    } catch (const Error&) {
+      return std::nullopt;
+    }
   }
 
-  bool assembles(std::string_view text) const { return assemble_alone(text).faults.empty(); }
+  bool assembles(std::string_view text) const { return assemble_alone(text).has_value(); }
 
   bool assembles_without_symbols(std::string_view text) const {
-    const Assembly assembly = assemble_alone(text);
-    return assembly.faults.empty() && assembly.externals.empty() && !assembly.pieces.empty();
+    const std::optional<Assembly> assembly = assemble_alone(text);
+    return assembly && assembly->externals.empty() && !assembly->pieces.empty();
   }
 
   bool branches_to_nowhere(std::string_view tail) {

@@ -304,10 +304,17 @@ def test_a_paste_without_directives_has_jump_tables_among_its_code(portent):
     assert portent.regions(text, "neoverse-v2")[0]["cycles"] == 2 * 2
 
 
-def test_an_included_file_is_not_overwritten(portent, tmp_path):
+def test_data_of_a_paste_keeps_its_size(portent):
+    text = 'mov x0, #(e - t)\nret\nt: .hword 1\ne: .hword 2\n'
+    assert portent.regions(text, "neoverse-v2")[0]["instructions"][0]["hex"] == "400080d2"
+
+
+@pytest.mark.parametrize("command", [["analyze"], ["loops", "--format", "json"]])
+def test_an_included_file_is_not_overwritten(portent, tmp_path, command):
     included = tmp_path / "body.s"
     included.write_text("imul %rax, %rax\n")
-    portent.run("-", "-I", tmp_path, "-o", included, stdin='.include "body.s"\n', status=2)
+    portent.run(*command, "-", "-I", tmp_path, "-o", included, stdin='.include "body.s"\n',
+                status=2)
     assert included.read_text() == "imul %rax, %rax\n"
 
 
@@ -334,10 +341,17 @@ def test_text_gives_the_bytes_that_gnu_as_gives(portent, text, cpu, code):
 
 
 @pytest.mark.parametrize("tail, count", [
-    ("rep movsb", 2), ("push 5", 2), ("rep prefix", 1), ("inc counter", 1), ("x = 5", 1)])
+    ("rep movsb", 2), ("push 5", 2), ("rep prefix", 1), ("inc counter", 1), ("x = 5", 1),
+    ("i = i + 1", 1), ("rax = rax + 1", 1)])
 def test_an_instruction_after_a_separator_needs_no_register(portent, tail, count):
     [region] = portent.regions(f"mov ecx, 256; {tail}\n", "skylake")
     assert len(region["instructions"]) == count
+
+
+def test_a_remark_that_would_assemble_is_left_out_with_a_warning(portent):
+    report = portent.json("analyze", "-", "--cpu", "skx", stdin="sub rsp, 8 ; push 0\nnop\n")
+    assert len(report["regions"][0]["instructions"]) == 2
+    assert "starts a comment" in str(report["warnings"])
 
 
 def test_a_typo_after_a_separator_is_not_taken_for_a_remark(portent):

@@ -36,7 +36,8 @@ END
 
 
 @pytest.mark.parametrize("line, start", [
-    ("mov total, source", "4889d8"), ("mov eax, 101b", "b805000000"), ("inc count", "48ff05")])
+    ("mov total, source", "4889d8"), ("mov eax, 101b", "b805000000"), ("inc count", "48ff05"),
+    ("shl count, cl", "48d325")])
 def test_masm(portent, line, start):
     [code] = code_of(portent, MASM.format(line), "skylake")
     assert code.startswith(start)
