@@ -30,7 +30,36 @@ std::string unsampled_time_warning(const SampleReach& reach) {
       std::min(10 * reach.frequency, kHighestFrequency));
 }
 
+void warn_of_signals(Profile& profile) {
+  constexpr int kFirstSignalStatus = 128;
+  const auto was_signalled = [](const ProfiledRank& rank) {
+    return rank.exit_status.value_or(0) > kFirstSignalStatus;
+  };
+  const auto first = std::ranges::find_if(profile.ranks, was_signalled);
+  if (first == profile.ranks.end()) return;
+  const auto count = std::ranges::count_if(profile.ranks, was_signalled);
+  profile.warnings.push_back(fmt::format(
+      "{} ended with a status such as a signal gives ({}), so the work may be unfinished.",
+      profile.ranks.size() == 1 ? "The program"
+                                : fmt::format("{} of the {} ranks", count, profile.ranks.size()),
+      first->exit_status.value_or(0)));
+}
+
 }  // namespace
+
+void note_imbalance(Profile& profile) {
+  constexpr double kLeastCoverage = 10;
+  constexpr double kUneven = 1.25;
+  const bool is_uneven = std::ranges::any_of(profile.loops, [](const ProfiledLoop& loop) {
+    const Distribution& ranks = loop.time.ranks;
+    return loop.hot && loop.time.own.coverage >= kLeastCoverage &&
+           ranks.maximum > kUneven * ranks.mean;
+  });
+  if (!is_uneven) return;
+  profile.notes.emplace_back(
+      "The ranks spend unequal times in a hot loop. The gains for the whole run take their waiting "
+      "for one another as fixed, so the elapsed time can gain more.");
+}
 
 void SampleReach::add(const RecordingHeader& header, uint64_t samples,
                       const std::optional<RunEnd>& end) {
@@ -59,6 +88,7 @@ void warn_of_gaps(const SampleReach& reach, Profile& profile) {
             : fmt::format("{} of the {} recordings {}", cut_short, profile.ranks.size(),
                           cut_short == 1 ? "was" : "were")));
   }
+  warn_of_signals(profile);
   if (profile.lost_samples > 0) {
     profile.warnings.push_back(fmt::format(
         "The kernel dropped {} because a buffer was full; record with a lower --frequency or a "

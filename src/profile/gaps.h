@@ -23,4 +23,7 @@ struct SampleReach {
 // Adds a warning for each way in which the samples may misrepresent the run.
 void warn_of_gaps(const SampleReach& reach, Profile& profile);
 
+// Once the hot loops have been analysed.
+void note_imbalance(Profile& profile);
+
 }  // namespace portent

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/attribution.h"
+#include "profile/gaps.h"
 #include "profile/memory_wait.h"
 #include "profile/runs.h"
 
@@ -174,6 +175,7 @@ Profile read_profile(const std::string& directory, const ProfileOptions& options
   }
   sort_loops_by_samples(profile, origins);
   analyze_hot_loops(origins, options, profile);
+  note_imbalance(profile);
   return profile;
 }
 

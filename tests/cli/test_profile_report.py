@@ -131,6 +131,17 @@ def test_an_inner_loop_that_can_be_skipped_is_entered_if_it_drew_samples(portent
     assert note in outer["hot_path"]["notes"][0]
 
 
+def test_a_rank_that_crashed_and_uneven_work_are_named(portent, binaries, tmp_path):
+    for rank, (place, status) in enumerate([("1049", 0), ("1000", 134)]):
+        (tmp_path / f"{rank}.recording").write_text(
+            "portent-recording 1\ncore skylake\nevent cpu-clock 1000000 0\n"
+            f"module 0 0123456789abcdef 0 0 /build/app\nstack 0 0+{place} -\nsamples 1 1 0*100\n"
+            f"end {status} 0 0\n")
+    report = portent.json("report", tmp_path, "--all-runs", "--binaries", binaries)
+    assert "1 of the 2 ranks ended" in str(report["warnings"])
+    assert "unequal times" in str(report["notes"])
+
+
 def test_gains_follow_amdahls_law(report):
     loop = loops(report)["nest:2"]
     assert loop["advice"] and loop["run_speedup_upper_bound"] > 1
