@@ -49,7 +49,9 @@ class DiffCommand : public Command {
       fail_usage("only one build can come from standard input");
     const Comparison comparison = compare_files();
     if (threshold_ && !comparison.mismatch.empty()) fail("{}", comparison.mismatch);
-    for (const std::string& warning : comparison.warnings) print_warning(warning);
+    if (!output_.to_terminal() || output_.json()) {
+      for (const std::string& warning : comparison.warnings) print_warning(warning);
+    }
     output_.write_view(
         [&](const TextStyle& style) {
           return comparison_text(comparison, threshold_, list_all_, style);

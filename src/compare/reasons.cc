@@ -115,7 +115,14 @@ class ReasonFinder {
                                     slow.recurrence_through_memory ? " through memory" : ""),
                         &Bounds::dependencies);
     } else if (bottleneck == Bottleneck::Ports) {
-      explained = bound(fmt::format("{} pressure on {}", more, join_as_prose(slow.busiest_ports)),
+      // Each build's figure is that of its own busiest ports.
+      const bool are_others =
+          std::ranges::find_first_of(before_.busiest_ports, after_.busiest_ports) ==
+          before_.busiest_ports.end();
+      const std::string ports = join_as_prose(slow.busiest_ports);
+      explained = bound(are_others ? fmt::format("{} pressure on the busiest ports ({} {})", more,
+                                                 slower() ? "now" : "until now", ports)
+                                   : fmt::format("{} pressure on {}", more, ports),
                         &Bounds::ports);
     } else if (bottleneck == Bottleneck::Dispatch) {
       explained = bound(fmt::format("{} to dispatch", more), &Bounds::dispatch);

@@ -116,6 +116,10 @@ std::string comparison_text(const Comparison& comparison, std::optional<double> 
   if (comparison.yardstick == Yardstick::LargestBound)
     text += wrap("Each figure is the loop's largest bound, without what scheduling adds.");
   if (!comparison.scheduling_note.empty()) text += wrap(comparison.scheduling_note);
+  for (const std::string& warning : comparison.warnings) {
+    if (warning != comparison.scheduling_note)
+      text += style.paint(Tone::Warning, fact("Warning", warning));
+  }
   if (!threshold) return text;
   const size_t over = comparison.count_slower_than(*threshold);
   if (over == 0)

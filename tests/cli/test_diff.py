@@ -253,3 +253,11 @@ def test_a_floating_point_copy_of_the_counter_does_not_hide_unrolling(portent, t
     (tmp_path / "new.s").write_text(f"1: {work * 4}addsd %xmm4, %xmm5\naddl $4, %ecx\njne 1b\n")
     [change] = portent.json("diff", tmp_path / "old.s", tmp_path / "new.s", "--cpu", "skx")["loops"]
     assert (change["verdict"], change["new"]["elements"]) == ("unchanged", 4)
+
+
+def test_the_report_itself_says_that_the_core_lacks_an_extension(portent, tmp_path):
+    (tmp_path / "old.s").write_text("1: vdivps %ymm0, %ymm1, %ymm2\ndecl %ecx\njne 1b\n")
+    (tmp_path / "new.s").write_text("1: vaddps %zmm0, %zmm1, %zmm2\ndecl %ecx\njne 1b\n")
+    report = portent.run("diff", tmp_path / "old.s", tmp_path / "new.s", "--cpu", "haswell").stdout
+    assert "avx512f" in report
+    assert "pressure on the busiest ports" in report
