@@ -45,14 +45,10 @@ WhatIf lift_bottleneck(const LoopFacts& facts) {
         ports = std::max(ports, prediction.ports[port]);
     }
   }
-  const double front_end =
-      prediction.bottleneck == Bottleneck::FrontEnd || facts.options.alignment == 0
-          ? prediction.bounds.front_end
-          : estimate(facts.core, facts.code, facts.aligned_options).bounds.front_end;
   std::pair next(ports, Bottleneck::Ports);
   for (const auto& bound : {std::pair(prediction.bounds.dependencies, Bottleneck::Dependencies),
                             std::pair(prediction.bounds.dispatch, Bottleneck::Dispatch),
-                            std::pair(front_end, Bottleneck::FrontEnd)}) {
+                            std::pair(prediction.bounds.front_end, Bottleneck::FrontEnd)}) {
     if (bound.second != prediction.bottleneck && bound.first > next.first) next = bound;
   }
   return compare_with_original(facts, next.first, next.second);
