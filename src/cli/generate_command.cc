@@ -31,7 +31,7 @@ portent tells how many cycles a loop takes on an x86\-64 or AArch64 core, why, a
 it faster. With no command it runs
 .BR analyze .
 Results go to standard output, warnings and progress to standard error.
-A repeated flag's last value wins.
+A repeated flag's last value wins, unless the flag gathers a list.
 .SH COMMANDS
 )";
   for (const CommandInfo& command : listed_commands()) {
@@ -49,6 +49,9 @@ The compilers for C, C++ and Fortran input.
 .TP
 .B NO_COLOR
 No colour, even on a terminal.
+.TP
+.B PORTENT_PATIENCE
+The seconds that a measurement waits for a quiet machine.
 )";
 }
 
@@ -80,12 +83,17 @@ std::string bash_completion() {
   for (const Core* core : modelled_cores()) cores.push_back(core->name());
   return fmt::format(R"(_portent_complete() {{
   local current=${{COMP_WORDS[COMP_CWORD]}} previous=${{COMP_WORDS[COMP_CWORD-1]}}
-  local commands='{}' command=${{COMP_WORDS[1]}} words=
+  local commands='{}' command=${{COMP_WORDS[1]}} words= listed=
   [[ " $commands " == *" $command "* ]] || command=analyze
+  [[ " ${{COMP_WORDS[*]:0:COMP_CWORD}} " == *" -- "* ]] && return
+  [[ $previous == = ]] && previous=${{COMP_WORDS[COMP_CWORD-2]}}
+  [[ $current == *,* ]] && listed=${{current%,*}}, current=${{current##*,}}
   case "$command $previous" in
+    'generate generate') words='man bash' ;;
+    'nanobench --cpu') ;;
     *' --cpu') words='{}' ;;
 {}  esac
-  COMPREPLY=($(compgen -W "$words" -- "$current"))
+  COMPREPLY=($(compgen -P "$listed" -W "$words" -- "$current"))
   if [[ $COMP_CWORD == 1 && $current != -* ]]; then
     COMPREPLY=($(compgen -W "$commands" -- "$current"))
   fi

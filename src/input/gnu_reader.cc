@@ -147,13 +147,24 @@ class GnuReader {
     return found == macros_.end() ? "" : found->second;
   }
 
+  // In Intel syntax LLVM does not know "jmp .+2" or "jmp $+2". A numbered label may be repeated.
+  std::string with_own_address_named(std::string_view statement) {
+    std::string_view target = statement;
+    const std::string_view mnemonic = take_mnemonic(target);
+    const std::string_view head = trim(target.substr(0, target.find_first_of("+-")));
+    if (!is_branch_mnemonic(mnemonic) || (head != "." && head != "$"))
+      return std::string(statement);
+    source_.add("98765:");
+    return fmt::format("{} 98765b{}", mnemonic, target.substr(1));
+  }
+
   void add_instruction(std::string_view text) {
     directives_.note_instruction();
     const std::string_view written = include_depth_ == 0 ? text : "";
     if (const std::string_view macro = macro_called_by(text); !macro.empty()) {
       source_.add_made(fmt::format("{}{}", macro, text.substr(macro.size())), written);
     } else if (x86() && intel_) {
-      source_.add_made(respell_intel(text), written);
+      source_.add_made(respell_intel(with_own_address_named(text)), written);
     } else if (auto other = x86() ? std::nullopt : respell_aarch64(text)) {
       source_.add_made(std::move(*other), written);
     } else {

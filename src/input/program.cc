@@ -78,6 +78,15 @@ Buffer bytes_from_hex(const std::string& name, std::string_view text, Isa isa) {
 
 bool has_null(std::string_view text) { return text.find('\0') != std::string_view::npos; }
 
+// A few instructions need not hold a zero, but seldom lack a control character or have a line end.
+bool is_snippet_of_machine_code(std::string_view text) {
+  const auto is_control = [](char byte) {
+    return byte > 0 && byte < 26 && (byte < 9 || byte > 13);
+  };
+  return text.size() <= kTextProbeBytes && !contains(text, "\n") &&
+         std::ranges::any_of(text, is_control);
+}
+
 // Web pages turn spaces into no-break spaces, Clang -g writes null bytes into its comments, and
 // disassemblers colour their output.
 Buffer as_plain_text(const Buffer& contents) {
@@ -207,7 +216,8 @@ Program load_program(const std::string& name, const Buffer& contents, const Load
       if (has_byte_marker(each, contents.bytes()))
         return program_from_bytes(name, contents, each, options);
     }
-    if (has_null(text.substr(0, kTextProbeBytes))) fail_not_code(name, text);
+    if (has_null(text.substr(0, kTextProbeBytes)) || is_snippet_of_machine_code(text))
+      fail_not_code(name, text);
   }
   return program_from_text(name, contents, options);
 }

@@ -98,7 +98,8 @@ def test_help_and_the_manual_page_cover_the_flags(portent):
 
 @pytest.mark.parametrize("typed, completed", [
     ("bat", "batch"), ("diff --fail", "--fail-above"), ("k.s --mode un", "unrolled"),
-    ("--cpu hasw", "haswell")])
+    ("--cpu hasw", "haswell"), ("--cpu skylake,hasw", "skylake,haswell"), ("--format = j", "json"),
+    ("generate m", "man"), ("record -- app --cpu hasw", "")])
 def test_bash_completes(portent, typed, completed):
     script = portent.run("generate", "bash").stdout + (
         f"COMP_WORDS=(portent {typed}); COMP_CWORD={len(typed.split())}\n"

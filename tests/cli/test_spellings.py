@@ -51,3 +51,14 @@ def test_a_masm_comment_must_end(portent):
 def test_llvm_otool_has_a_heading_of_its_own(portent):
     text = "a.o:\nContents of (__TEXT,__text) section\n_f:\n0000000000000000\tadd\tx0, x0, #0x1\n"
     assert code_of(portent, text, "neoverse-v2") == ["00040091"]
+
+
+@pytest.mark.parametrize("here", [".", "$"])
+def test_a_branch_from_its_own_address_in_intel_syntax(portent, here):
+    text = f".intel_syntax noprefix\njz {here}+2\nadd rax, rbx\n"
+    assert code_of(portent, text, "skylake") == ["7400", "4801d8"]
+
+
+def test_a_few_bytes_of_machine_code_are_not_taken_for_text(portent, tmp_path):
+    (tmp_path / "a.bin").write_bytes(bytes.fromhex("480fafc0"))
+    assert "give --raw" in portent.run(tmp_path / "a.bin", status=1).stderr
