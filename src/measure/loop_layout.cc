@@ -1,9 +1,9 @@
 #include "measure/loop_layout.h"
 
 #include <algorithm>
-#include <bitset>
 #include <numeric>
 
+#include "measure/layout_relations.h"
 #include "measure/loop_x87.h"
 #include "measure/machine_code.h"
 #include "measure/memory_map.h"
@@ -15,53 +15,10 @@ namespace {
 using memory_map::kLineBytes;
 using memory_map::kPageBytes;
 
-// Pointers stay below 2^23, so that they fit a 32-bit register and their products are addresses.
-constexpr uint64_t kLowestPointer = 0x8'0000;
 constexpr uint64_t kPagesInSlot = 48;
-// An odd number of lines visits every set of the cache, and five keep rows of vectors apart.
-constexpr uint64_t kStride = 5 * kLineBytes;
 
 size_t word_index(uint64_t address, const LoopLayout& layout) {
   return address % kPageBytes / sizeof(uint64_t) % layout.words.size();
-}
-
-struct RegisterRoles {
-  std::bitset<Register::kCount> written;
-  std::bitset<Register::kCount> bases;
-  std::bitset<Register::kCount> lone_bases;
-  std::bitset<Register::kCount> steps;
-  bool divides = false;
-};
-
-RegisterRoles find_roles(std::span<const Instruction> code) {
-  // The other registers that are written carry a running sum from trip to trip.
-  std::bitset<Register::kCount> overwritten;
-  for (const Instruction& instruction : code) {
-    const auto& update = instruction.linear;
-    for (const Write& write : instruction.writes) {
-      if (!update || (update->first != write.reg && update->second != write.reg)) {
-        overwritten.set(write.reg.id());
-      }
-    }
-  }
-  RegisterRoles roles;
-  for (const Instruction& instruction : code) {
-    for (const Write& write : instruction.writes) roles.written.set(write.reg.id());
-    if (const auto& memory = instruction.memory) {
-      roles.bases.set(memory->base.id());
-      if (!memory->index) roles.lone_bases.set(memory->base.id());
-    }
-    if (const auto& update = instruction.linear) {
-      if (!overwritten[update->destination.id()]) {
-        roles.steps.set(
-            (update->first == update->destination ? update->second : update->first).id());
-      }
-    }
-    roles.divides |=
-        instruction.form->operation == Operation::Divide && !instruction.form->floating_point;
-  }
-  roles.steps &= ~roles.written & ~roles.lone_bases;
-  return roles;
 }
 
 // Far apart, and each on another line of its page so that loads do not alias recent stores.
@@ -103,6 +60,27 @@ void shrink_integer_variables(std::span<const Instruction> code, const RegisterR
   }
 }
 
+void set_variable(uint64_t address, int bytes, uint64_t value, LoopLayout& layout) {
+  for (uint64_t byte = address; byte != address + bytes; ++byte, value >>= 8) {
+    const uint64_t shift = 8 * (byte % sizeof(uint64_t));
+    const uint64_t others = layout.word_at(byte) & ~(uint64_t{0xff} << shift);
+    layout.own_words[byte - byte % sizeof(uint64_t)] = others | (value & 0xff) << shift;
+  }
+}
+
+// A factor that stays in memory is often a stride. Half of a pointer would be zero or far too long.
+void shrink_factors(std::span<const Instruction> code, const RegisterRoles& roles,
+                    LoopLayout& layout) {
+  for (const Instruction& instruction : code) {
+    if (!instruction.loads() || instruction.form->encoding != Encoding::Plain ||
+        instruction.form->operation != Operation::Multiply) {
+      continue;
+    }
+    if (const std::optional<uint64_t> address = fixed_address(*instruction.memory, roles, layout))
+      set_variable(*address, instruction.memory->bytes, 1, layout);
+  }
+}
+
 // Fills memory with `word`, except for the integer variables that the loop loads, which may be its
 // pointers. With `nonzero`, any of them can be a divisor.
 void fill_around_variables(std::span<const Instruction> code, const RegisterRoles& roles,
@@ -116,24 +94,8 @@ void fill_around_variables(std::span<const Instruction> code, const RegisterRole
     const int bytes = instruction.memory->bytes;
     const bool needs_value = nonzero && integers.read(*address, bytes) == 0;
     for (uint64_t byte = *address; byte != *address + bytes; ++byte) {
-      const uint64_t shift = 8 * (byte % sizeof(uint64_t));
       const uint64_t value = needs_value && byte == *address ? kLineBytes : integers.read(byte, 1);
-      const uint64_t others = layout.word_at(byte) & ~(uint64_t{0xff} << shift);
-      layout.own_words[byte - byte % sizeof(uint64_t)] = others | value << shift;
-    }
-  }
-}
-
-// The prediction is for pointers that keep their distances.
-void relate_bases(const GeneralValues& entry, const RegisterRoles& roles, LoopLayout& layout) {
-  for (int number = 0; number < std::ssize(layout.registers); ++number) {
-    uint64_t& value = layout.registers[number];
-    if (!roles.bases[number] || value < kLowestPointer) continue;
-    for (int other = 0; other < number; ++other) {
-      const uint64_t distance = entry[number] - entry[other];
-      const bool is_pointer = roles.bases[other] && layout.registers[other] >= kLowestPointer;
-      if (is_pointer && distance + kPageBytes < 2 * kPageBytes)
-        value = layout.registers[other] + distance;
+      set_variable(byte, 1, value, layout);
     }
   }
 }
@@ -167,7 +129,7 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
     if (recipe.small_numbers && random.below(2) == 0) value = (1 + random.below(8)) * kLineBytes;
     if (roles.divides && reg == kRdx && roles.written[reg.id()]) value = 0;
   }
-  if (recipe.entry_values) relate_bases(*recipe.entry_values, roles, layout);
+  keep_relations(recipe, roles, layout);
   std::copy(pointers.end() - std::ssize(layout.words), pointers.end(), layout.words.begin());
   if (recipe.divisors == Divisors::HighPointers) {
     for (uint64_t& word : layout.words) word += kLineBytes << 32;
@@ -180,6 +142,7 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
   } else if (recipe.divisors == Divisors::NoZeroBytes) {
     fill_around_variables(code, roles, kNoZeroByte, divides, layout);
   }
+  if (!recipe.small_numbers) shrink_factors(code, roles, layout);
   return layout;
 }
 

@@ -8,8 +8,14 @@
 
 #include "isa/instruction.h"
 #include "isa/stand_in.h"
+#include "measure/memory_map.h"
 
 namespace portent {
+
+// Pointers stay below 2^23, so that they fit a 32-bit register and their products are addresses.
+constexpr uint64_t kLowestPointer = 0x8'0000;
+// An odd number of lines visits every set of the cache, and five keep rows of vectors apart.
+constexpr uint64_t kStride = 5 * memory_map::kLineBytes;
 
 // The values that a loop starts with.
 struct LoopLayout {
@@ -42,7 +48,7 @@ struct LayoutRecipe {
   bool small_numbers = false;
   Divisors divisors = Divisors::Unneeded;
   bool x87_zeros = false;
-  // Bases that are near each other here stay that far apart.
+  // What the code before the loop leaves in the registers.
   std::optional<GeneralValues> entry_values;
 };
 

@@ -154,6 +154,19 @@ def test_divisors_are_found_behind_a_loaded_pointer(portent, pointer, size):
     assert portent.regions(loop, "skylake", "--measure")[0]["measurement"]["cycles"] > 2
 
 
+@pytest.mark.parametrize("before, load, store, step", [
+    ("lea r9, [rsi*8]", "[rdi]", "[rdi+rsi*8]", "add rdi, r9"),
+    ("mov r9, rsi; neg r9", "[rdi+r9]", "[rdi]", "add rdi, rsi"),
+    ("lea r9, [rdi+rsi]", "[rdi]", "[r9]", "add rdi, rsi; add r9, rsi"),
+    ("mov r8d, 1; mov r9d, 2", "[rdi+r8*8]", "[rdi+r9*8]", "inc r8; inc r9"),
+])
+def test_a_recurrence_through_memory_survives_the_set_up(portent, before, load, store, step):
+    text = (f".intel_syntax noprefix\n{before}\n1: mov rax, {load}\n{CHAIN}mov {store}, rax\n"
+            f"{step}\ndec rdx\njnz 1b\nret\n")
+    [region] = portent.regions(text, "skylake", "--measure")
+    assert region["measurement"]["cycles"] > 8 * 3 * 0.8
+
+
 def test_a_path_without_a_call_is_timed_where_the_slowest_has_one(portent):
     rest = "test edx, edx\njz over\nimul rax, rax\nimul rax, rbx\ncall helper\n" + "nop\n" * 200
     result = measured(portent, rest + "over:\ndec ecx\njnz top")
