@@ -50,6 +50,15 @@ bool describes_demangled_symbol(std::string_view name, std::string_view operands
          (starts_with_demangled_name(operands) || contains(operands, "::"));
 }
 
+// GNU as takes a fill of 0x90 to mean nops of any length.
+std::optional<std::string> without_nop_fill(std::string_view name, std::string_view operands) {
+  if (!is_any_of(name, {".p2align", ".balign", ".align"})) return std::nullopt;
+  const std::vector<std::string_view> parts = split_operands(operands);
+  if (parts.size() < 2 || !is_any_of(parts[1], {"0x90"})) return std::nullopt;
+  if (parts.size() == 2) return fmt::format("{} {}", name, parts[0]);
+  return fmt::format("{} {},,{}", name, parts[0], parts[2]);
+}
+
 bool is_data_directive(std::string_view name) {
   return is_any_of(name, {".byte", ".long", ".uleb128", ".sleb128", ".quad", ".value", ".short",
                           ".string", ".asciz", ".ascii", ".2byte", ".4byte", ".8byte", ".word",
@@ -82,6 +91,13 @@ void GnuDirectives::add(std::string_view statement) {
     add_file(operands);
   } else if (name == ".ident" || name == ".addrsig") {
     source_.options.like_clang |= name == ".addrsig" || contains(operands, "clang");
+  } else if (name == ".struct" || name == ".offset") {
+    fail("{}:{}: {} is not supported; give the object", source_.name, source_.line, name);
+  } else if (name == ".eqv") {
+    source_.add_made(fmt::format(".set {}", operands), statement);
+  } else if (const auto aligning = without_nop_fill(name, operands);
+             aligning && source_.options.isa == Isa::X86) {
+    source_.add_made(*aligning, statement);
   } else if (name == ".type") {
     const size_t comma = operands.rfind(',');
     if (comma == std::string_view::npos || !contains(to_lower(operands.substr(comma)), "func"))

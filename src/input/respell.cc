@@ -195,6 +195,7 @@ std::string_view intel_size_name(std::string_view word) {
 std::string respell_intel(std::string_view instruction) {
   std::string text(instruction);
   erase_first(text, "FLAT:");
+  if (contains(text, "offset flat:")) erase_first(text, "flat:");
   spell_out_broadcast(text);
   // objdump and MASM put no comma before the rounding mode: "zmm5{rn-sae}".
   if (const size_t mode = text.rfind('{', text.find("sae}"));

@@ -62,3 +62,13 @@ def test_a_branch_from_its_own_address_in_intel_syntax(portent, here):
 def test_a_few_bytes_of_machine_code_are_not_taken_for_text(portent, tmp_path):
     (tmp_path / "a.bin").write_bytes(bytes.fromhex("480fafc0"))
     assert "give --raw" in portent.run(tmp_path / "a.bin", status=1).stderr
+
+
+def test_a_fill_of_nops_takes_long_ones(portent):
+    assert code_of(portent, "1: incq %rax\n.p2align 3, 0x90\njnz 1b\n", "skylake") == [
+        "48ffc0", "0f1f440000", "75f6"]
+
+
+def test_symbols_of_other_directives_are_not_left_undefined(portent):
+    assert code_of(portent, ".eqv OFF, 8\nmovq OFF(%rdi), %rax\n", "skylake") == ["488b4708"]
+    assert "<stdin>:1: .struct" in portent.run("-", stdin=".struct 0\na:\nnop\n", status=1).stderr
