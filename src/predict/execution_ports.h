@@ -35,6 +35,12 @@ class ExecutionPorts {
   // In the cycle `bypassed`, it needs no read port that it shares.
   Booking book(const SimulationPlan::Operation& operation, PortMask ports, PortMask unit,
                int64_t ready, Durations durations, int64_t bypassed) {
+    if (operation.read_port_role == ReadPortRole::Borrower && ready == bypassed &&
+        std::has_single_bit(ports)) {
+      const int port = std::countr_zero(ports);
+      if (!busy_.is_free(port, ready) && read_port_pair_.reclaim_turn(port, ready))
+        return {ready, port};
+    }
     Booking booking{ready};
     for (;; ++booking.cycle) {
       if (ports != 0) booking.cycle = busy_.first_free(ports, booking.cycle);
@@ -51,6 +57,8 @@ class ExecutionPorts {
       if (!take_read_port(operation.read_port_role, booking, durations, bypassed)) {
         ++booking.turns_without_read_port;
         occupy(booking.port, booking.cycle, 1);
+        if (operation.read_port_role == ReadPortRole::Borrower)
+          read_port_pair_.lose_turn(booking.port, booking.cycle);
         occupy(least_wanted(unit, booking.cycle, -1), booking.cycle, 1);
         continue;
       }

@@ -52,17 +52,36 @@ class LentReadPortPair {
 
   // Returns false if the read port of that pipe is taken in that cycle.
   bool take(int pipe, int64_t cycle, int reads) {
-    const int read_port = pipe >= 0 && (first_users_ & port_bit(pipe)) != 0 ? 0 : 1;
+    const int read_port = of_pipe(pipe);
     if (!taken_.is_free(read_port, cycle)) return false;
     for (int i = 0; i < reads; ++i) cycle = taken_.take(read_port, cycle);
     return true;
   }
 
-  void forget_before(int64_t cycle) { taken_.forget_before(cycle); }
+  // A borrower was picked for that pipe, and found the read port taken.
+  void lose_turn(int pipe, int64_t cycle) {
+    if (is_used() && lost_.is_free(of_pipe(pipe), cycle)) lost_.take(of_pipe(pipe), cycle);
+  }
+
+  // A uop whose third input is on the bypass goes before one that has waited. If that had the read
+  // port, the port passes to the other pipe, so either pipe's lost turn is won back.
+  bool reclaim_turn(int pipe, int64_t cycle) {
+    if (!is_used() || lost_.is_free(of_pipe(pipe), cycle)) return false;
+    lost_.release(of_pipe(pipe), cycle);
+    return true;
+  }
+
+  void forget_before(int64_t cycle) {
+    taken_.forget_before(cycle);
+    lost_.forget_before(cycle);
+  }
 
  private:
+  int of_pipe(int pipe) const { return pipe >= 0 && (first_users_ & port_bit(pipe)) != 0 ? 0 : 1; }
+
   PortMask first_users_;
   PortCalendar taken_{2};
+  PortCalendar lost_{2};
 };
 
 }  // namespace portent

@@ -40,6 +40,10 @@ class PortCalendar {
     }
   }
 
+  void release(int port, int64_t cycle) {
+    page_of(cycle)[port] &= ~(uint64_t{1} << (cycle & kLastInPage));
+  }
+
   // Keeps memory in proportion to what is in flight.
   void forget_before(int64_t cycle) {
     constexpr int64_t kWorthwhile = 1 << 10;

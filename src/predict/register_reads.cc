@@ -24,22 +24,6 @@ bool moves_mask(const Instruction& instruction) {
   return reads(RegisterFile::Predicate) && !reads(RegisterFile::Vector);
 }
 
-// Left to themselves, accumulators fall into an order in which none waits for a read port.
-bool only_accumulators_borrow(const Body& body, const UopGraph& graph) {
-  std::bitset<Register::kCount> updated;
-  std::bitset<Register::kCount> replaced;
-  for (const BodyStep& step : body.steps) {
-    for (const Write& write : step.instruction->writes) {
-      (third_input_of(*step.instruction) == write.reg ? updated : replaced).set(write.reg.id());
-    }
-  }
-  const std::bitset<Register::kCount> accumulates = updated & ~replaced;
-  return std::ranges::all_of(graph.nodes, [&](const Node& node) {
-    return node.read_port_role == ReadPortRole::None ||
-           (node.read_port_role == ReadPortRole::Borrower && accumulates[node.third_input.id()]);
-  });
-}
-
 }  // namespace
 
 void find_read_port_roles(const Body& body, const std::vector<StepNodes>& parts, UopGraph& graph) {
@@ -69,9 +53,6 @@ void find_read_port_roles(const Body& body, const std::vector<StepNodes>& parts,
     const bool copies_constant =
         body.steps[index].timing->eliminated_move && !varies[instruction.reads[0].reg.id()];
     for (const Write& write : instruction.writes) varies[write.reg.id()] = !copies_constant;
-  }
-  if (has_two_ports && only_accumulators_borrow(body, graph)) {
-    for (Node& node : graph.nodes) node.read_port_role = ReadPortRole::None;
   }
 }
 

@@ -114,6 +114,9 @@ READ_PORTS = {
         times(6, "vmovaps zmm1, zmm2; vfmadd213ps zmm1, zmm3, zmm4; vmovups [rdi], zmm5"), 8.75),
     "accumulators on their own": (
         "; ".join(f"vpternlogd ymm{i}, ymm30, ymm31, 0x96" for i in range(24)), 6.07),
+    "and beside a store": (
+        "; ".join(f"vpternlogd ymm{i}, ymm30, ymm31, 0x96" for i in range(20))
+        + "; vmovups [rdi], ymm29", 5.51),
     "a mask needs none": (times(12, COPY + "vfmadd213ps ymm1, ymm12, ymm13; kmovw ecx, k2"), 6.01),
 }
 
