@@ -114,6 +114,7 @@ std::map<std::string_view, int64_t> bit_operations(const Path& path) {
 
 void tally_work(const RegionAnalysis& analysis, LoopPace& pace) {
   std::map<std::string_view, int64_t> elements;
+  std::map<uint64_t, int64_t> calls;
   const auto add = [&](std::string_view kind, const Instruction& instruction, int bytes) {
     const int factor = vector_length_factor(instruction, *analysis.core);
     pace.work[kind] += bytes * factor;
@@ -127,11 +128,13 @@ void tally_work(const RegionAnalysis& analysis, LoopPace& pace) {
     const Form& form = *instruction.form;
     for (const std::string_view kind : floating_point_work(form))
       add(kind, instruction, form.data_bits / 8);
-    if (instruction.is_call()) ++elements["call"];
+    if (instruction.is_call()) ++calls[instruction.target];
     if (form.floating_point) continue;
     if (form.operation == Operation::Multiply) ++elements["integer"];
     if (form.operation == Operation::Divide) add("quotient", instruction, form.data_bits / 8);
   }
+  // Unrolling repeats the calls of every callee.
+  for (const auto& [callee, count] : calls) elements["call"] = std::gcd(elements["call"], count);
   for (const AccessPattern& access : analysis.prediction().accesses) {
     const Instruction& instruction = analysis.path().code[access.instruction];
     if (walks_memory(access) && instruction.loads())
@@ -250,6 +253,9 @@ std::pair<double, double> elements_per_iteration(const LoopPace& before, const L
   if (after.lanes > before.lanes) return {before.repeats, elements_in_lanes(after, before)};
   if (after.repeats > before.repeats && !shows_more_unrolling(before, after))
     return {before.repeats, before.repeats};
+  // A loop that is unrolled less takes smaller steps.
+  if (after.repeats < before.repeats && after.counter_step == before.counter_step)
+    return {after.repeats, after.repeats};
   return {before.repeats, after.repeats};
 }
 

@@ -72,6 +72,12 @@ def test_unrolled_calls_are_more_work_and_no_spills(gate):
     assert "spill" not in gate(source, "-c", status=0).stdout
 
 
+def test_a_call_fewer_is_not_less_unrolling(gate):
+    source = ("void g(void *), h(void *);\nvoid f(long *p, long *end) {\n"
+              "for (; p != end; p += 4) { g(p);\n#ifndef NEW\nh(p);\n#endif\n} }\n")
+    assert "unroll" not in gate(source, "-c", status=0).stdout
+
+
 def test_stripped_builds_do_not_pass_unseen(gate):
     done = gate(NO_LONGER_INLINED, "-shared", "-s", "-nostartfiles", status=1)
     assert "is stripped" in done.stderr
