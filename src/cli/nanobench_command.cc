@@ -68,7 +68,8 @@ class NanobenchCommand : public Command {
     choose_style();
     Stopwatch stopwatch;
     if (processor_) stopwatch.placement().pin(*processor_);
-    const Effort effort = {.samples = static_cast<size_t>(measurements_),
+    constexpr size_t kSpareSamples = 3;
+    const Effort effort = {.samples = static_cast<size_t>(measurements_) + kSpareSamples,
                            .patience = 4,
                            .time_limit = 5,
                            .warm_up_runs = warm_up_ + initial_warm_up_};
@@ -132,6 +133,8 @@ class NanobenchCommand : public Command {
                                         const std::vector<Event>& events) const {
     std::vector<EventCount>& counts = measurement.events;
     const bool from_tsc = measurement.clock == Clock::Tsc;
+    std::vector<double>& cycles_taken = measurement.cycles.figures.front().samples;
+    cycles_taken = without_outliers(std::move(cycles_taken));
     for (size_t index = 1; index < events.size() && from_tsc; ++index) {
       if (index == 1 || is_raw_cycles_event(events[index]))
         counts[index].readings = measurement.cycles;

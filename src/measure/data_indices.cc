@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
+#include "measure/machine_code.h"
 #include "measure/register_roles.h"
 
 namespace portent {
@@ -17,6 +19,8 @@ struct DataInRegister {
   bool has_pointer = false;
   // It was only copied, extended and added.
   bool is_whole = true;
+  // It is a loaded word as it was.
+  bool is_copy = false;
 
   void mix(const DataInRegister& other) {
     if (other.element_bytes == 0) return;
@@ -41,20 +45,56 @@ void follow_data(const Instruction& instruction, const RegisterRoles& roles,
       result.mix(data[read.reg.id()]);
   }
   result.is_whole &= instruction.linear || instruction.form->operation == Operation::Move;
+  result.is_copy = instruction.form->operation == Operation::Move && result.has_pointer &&
+                   (instruction.loads() || data[instruction.reads[0].reg.id()].is_copy);
   for (const Write& write : instruction.writes) {
     if (write.role == WriteRole::Result) data[write.reg.id()] = result;
   }
 }
 
+// Where a loop loads pointers through pointers, and where it stores them.
+class Links {
+ public:
+  void note(const Instruction& instruction, const DataInRegisters& data) {
+    const MemoryAccess& memory = *instruction.memory;
+    if (!data[memory.base.id()].has_pointer || memory.bytes != kPointerBytes ||
+        instruction.form->operation != Operation::Move) {
+      return;
+    }
+    if (memory.loads) loaded_.insert(memory.displacement);
+    for (const Read& read : instruction.reads) {
+      if (read.role == ReadRole::StoreData && data[read.reg.id()].is_copy)
+        stored_.insert(memory.displacement);
+    }
+  }
+
+  bool are_overwritten() const {
+    return std::ranges::any_of(stored_, [&](int64_t field) { return loaded_.contains(field); });
+  }
+
+ private:
+  std::set<int64_t> loaded_;
+  std::set<int64_t> stored_;
+};
+
+RandomElements elements_for(const DataInRegister& index, const DataInRegister& count) {
+  if (count.element_bytes > 0) return {count.element_bytes};
+  if (index.element_bytes == 1 || (index.is_whole && index.element_bytes < kPointerBytes))
+    return {index.element_bytes};
+  return index.is_whole ? RandomElements() : RandomElements{index.element_bytes, true};
+}
+
 }  // namespace
 
-std::optional<StoreIndex> find_store_index(std::span<const Instruction> code) {
+DataDependence find_data_dependence(std::span<const Instruction> code) {
   const RegisterRoles roles = find_roles(code);
   DataInRegisters data;
   DataInRegister index;
+  DataInRegister count;
+  Links links;
   bool follows_pointers = false;
-  // An index may come from the trip before.
-  for (int pass = 0; pass < 2; ++pass) {
+  // An index may come from the trip before, and a list's last node from the one before that.
+  for (int pass = 0; pass < 3; ++pass) {
     for (const Instruction& instruction : code) {
       if (const auto& memory = instruction.memory) {
         const DataInRegister& base = data[memory->base.id()];
@@ -62,14 +102,14 @@ std::optional<StoreIndex> find_store_index(std::span<const Instruction> code) {
         if (instruction.stores()) index.mix(data[memory->index.id()]);
         // Too narrow for a pointer, so the base was made by adding an index.
         if (instruction.stores() && base.element_bytes < kPointerBytes) index.mix(base);
+        if (instruction.has(Trait::Repeated)) count.mix(data[kRcx.id()]);
+        links.note(instruction, data);
       }
       follow_data(instruction, roles, data);
     }
   }
-  if (index.element_bytes == 0) return std::nullopt;
-  const bool scatters =
-      index.element_bytes == 1 || (index.is_whole && index.element_bytes < kPointerBytes);
-  return StoreIndex{index.element_bytes, scatters && !follows_pointers};
+  return {index.element_bytes > 0, links.are_overwritten(),
+          follows_pointers ? RandomElements() : elements_for(index, count)};
 }
 
 }  // namespace portent

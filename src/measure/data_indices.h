@@ -1,19 +1,30 @@
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "isa/instruction.h"
 
 namespace portent {
 
-// Where a loop that stores where its data says, as a histogram does, gets the index.
-struct StoreIndex {
-  int element_bytes = 0;
-  // Small random elements would scatter its stores, and it takes no pointers from an array.
-  bool suits_small_numbers = false;
+// What arrays hold in place of pointers.
+struct RandomElements {
+  // 0 if they hold pointers.
+  int bytes = 0;
+  // All their bits are random, for a loop that masks, shifts or hashes them. Otherwise they are
+  // small.
+  bool are_keys = false;
 };
 
-std::optional<StoreIndex> find_store_index(std::span<const Instruction> code);
+// How a loop's accesses depend on the data that it loads.
+struct DataDependence {
+  // As a histogram's do.
+  bool indexes_stores = false;
+  // It stores pointers over those that it follows, as the reversal of a list does.
+  bool relinks = false;
+  // Those that would scatter its stores, or keep the count of a `rep` short.
+  RandomElements elements;
+};
+
+DataDependence find_data_dependence(std::span<const Instruction> code);
 
 }  // namespace portent

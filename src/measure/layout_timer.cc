@@ -26,6 +26,13 @@ std::string explain_loop_fault(const LoopBody& body, const CodeFault& fault, boo
       lacks_pointers ? " (an x87 loop's arrays hold numbers, and no pointers or indices)" : "");
 }
 
+// From keys to small numbers, and from those to pointers. Returns false if they were pointers.
+bool fall_back(RandomElements& elements) {
+  if (elements.bytes == 0) return false;
+  if (!std::exchange(elements.are_keys, false)) elements.bytes = 0;
+  return true;
+}
+
 // Replaces `timed` and changes the recipe if masks and steps of other values let its store move.
 void unpin_store(Stopwatch& stopwatch, const LoopBody& body, LayoutRecipe& recipe,
                  TimedLayout& timed) {
@@ -56,8 +63,7 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
   std::string first_fault;
   bool divided_by_zero = false;
   // A word that holds a pointer makes indices of which most are zero.
-  if (const auto index = find_store_index(body.code); index && index->suits_small_numbers)
-    recipe.random_index_bytes = index->element_bytes;
+  recipe.elements = find_data_dependence(body.code).elements;
   for (int tries = 0; tries < kMostLayoutsTried; ++tries, ++recipe.seed) {
     if (tries == kLayoutsTriedInFull && !timed.empty()) break;
     try {
@@ -68,7 +74,7 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
       const bool from_data = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE;
       if (first_fault.empty()) first_fault = explain_loop_fault(body, fault, from_data);
       if (!from_data) break;
-      if (timed.empty() && std::exchange(recipe.random_index_bytes, 0) > 0) continue;
+      if (timed.empty() && fall_back(recipe.elements)) continue;
       if (timed.empty()) recipe.small_numbers = !recipe.small_numbers;
       // Each kind of divisor is tried with small numbers and without.
       divided_by_zero |= signal == SIGFPE;
@@ -79,8 +85,7 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
     }
     if (timed.size() == 1 && timed.back().pins_store)
       unpin_store(stopwatch, body, recipe, timed.back());
-    if (timed.size() == 1 && timed.back().barely_fits_in_cache &&
-        std::exchange(recipe.random_index_bytes, 0) > 0) {
+    if (timed.size() == 1 && timed.back().barely_fits_in_cache && fall_back(recipe.elements)) {
       timed.pop_back();
       continue;
     }

@@ -118,7 +118,8 @@ Words all_words(uint64_t word) {
 }
 
 // One of four bytes may be an offset to a whole word.
-Words random_indices(int element_bytes, Random& random) {
+Words random_words(RandomElements elements, Random& random) {
+  const int element_bytes = elements.are_keys ? 1 : elements.bytes;
   const auto draw = [&] { return element_bytes < 4 ? random.below(256) : 8 * random.below(128); };
   Words words{};
   for (uint64_t& word : words) {
@@ -187,9 +188,8 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
     fill_around_variables(code, roles, all_words(kX87Word), divides, layout);
   } else if (recipe.divisors == Divisors::NoZeroBytes) {
     fill_around_variables(code, roles, all_words(kNoZeroByte), divides, layout);
-  } else if (recipe.random_index_bytes > 0) {
-    fill_around_variables(code, roles, random_indices(recipe.random_index_bytes, random), divides,
-                          layout);
+  } else if (recipe.elements.bytes > 0) {
+    fill_around_variables(code, roles, random_words(recipe.elements, random), divides, layout);
   }
   if (recipe.small_numbers) {
     lengthen_shifts(code, roles, layout);

@@ -8,6 +8,7 @@
 
 #include "isa/instruction.h"
 #include "isa/stand_in.h"
+#include "measure/data_indices.h"
 #include "measure/memory_map.h"
 
 namespace portent {
@@ -52,8 +53,7 @@ struct LayoutRecipe {
   bool moves_indices = false;
   Divisors divisors = Divisors::Unneeded;
   bool x87_zeros = false;
-  // If not 0, arrays hold small random numbers in elements of this size, and no pointers.
-  int random_index_bytes = 0;
+  RandomElements elements;
   // What the code before the loop leaves in the registers.
   std::optional<GeneralValues> entry_values;
 };

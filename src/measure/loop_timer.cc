@@ -58,6 +58,12 @@ bool divides_integers(const Instruction& instruction) {
   return instruction.form->operation == Operation::Divide && !instruction.form->floating_point;
 }
 
+bool repeats_by_count(const Instruction& instruction) {
+  return instruction.has(Trait::Repeated) && instruction.memory;
+}
+
+bool accesses_memory(const Instruction& instruction) { return instruction.memory.has_value(); }
+
 bool makes_call(const Path& path) { return std::ranges::any_of(path.code, &Instruction::is_call); }
 
 std::optional<size_t> slowest_path_without_call(const RegionAnalysis& analysis) {
@@ -84,15 +90,24 @@ std::string_view describe_steering(Steering steering) {
 }
 
 std::vector<std::string> list_caveats(const LoopBody& body, const TimedLayout& timed) {
+  const DataDependence data = find_data_dependence(body.code);
   std::vector<std::string> caveats;
   if (timed.pins_store) {
     caveats.emplace_back(
         "On made-up data a store keeps to one address and is read back. If yours moves, the loop "
         "may be several times faster or slower.");
-  } else if (find_store_index(body.code)) {
+  } else if (data.indexes_stores) {
     caveats.emplace_back(
         "It stores at indices taken from made-up data, which may repeat more or less often than "
         "yours do.");
+  }
+  if (data.relinks) {
+    caveats.emplace_back(
+        "It rewrites the links that it follows. The made-up list is a short ring, so it reads them "
+        "back sooner than yours may.");
+  }
+  if (std::ranges::any_of(body.code, repeats_by_count)) {
+    caveats.emplace_back("The count of its `rep` may be made up, and the time grows with it.");
   }
   if (std::ranges::any_of(body.code, divides_integers)) {
     caveats.emplace_back("It divides made-up numbers, and yours may take more or less time.");
@@ -138,10 +153,15 @@ void add_run_notes(LoopMeasurement& result, const LoopBody& body,
     result.notes.emplace_back(
         "It has more than one steady state on this machine, so no one figure holds.");
   }
-  if (timed.size() > 1 && timed.back().readings.quiet && !two_fastest_agree(timed)) {
+  if (timed.size() < 2 || !timed.back().readings.quiet || two_fastest_agree(timed)) return;
+  if (std::ranges::any_of(body.code, accesses_memory)) {
     result.notes.push_back(
         fmt::format("Its speed depends on where its data lies: other layouts took up to {:.2f}.",
                     timed.back().cycles()));
+  } else if (!result.is_unsteady()) {
+    result.caveats.push_back(fmt::format(
+        "It has more than one steady state: other runs took up to {:.2f}.", timed.back().cycles()));
+    result.notes.push_back(result.caveats.back());
   }
 }
 

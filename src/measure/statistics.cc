@@ -68,6 +68,16 @@ double interquartile_range(const std::vector<double>& values) {
   return quantile(values, 0.75) - quantile(values, 0.25);
 }
 
+std::vector<double> without_outliers(std::vector<double> times) {
+  constexpr double kSpreads = 10;
+  constexpr double kLeastShare = 0.05;
+  const double median = quantile(times, 0.5);
+  const double reach =
+      std::max(kSpreads * interquartile_range(times), kLeastShare * std::abs(median));
+  std::erase_if(times, [&](double time) { return std::abs(time - median) > reach; });
+  return times;
+}
+
 double cycle_from_chains(double by_multiplications, double by_additions) {
   constexpr double kClearlySlower = 1.1;
   return by_multiplications > kClearlySlower * by_additions ? by_additions : by_multiplications;

@@ -12,6 +12,8 @@ double quantile(std::vector<double> values, double fraction);
 // The mean of what is left when `fraction` of the values is dropped at each end.
 double trimmed_mean(std::vector<double> values, double fraction);
 double interquartile_range(const std::vector<double>& values);
+// Leaves out times that lie far from all the others, as where an interrupt fell between the gauges.
+std::vector<double> without_outliers(std::vector<double> times);
 
 // Ticks in a cycle, from what a chain of multiplications and one of additions make of it. A busy
 // sibling disturbs the first less, but Ice Lake has spells in which it alone is a third slower.

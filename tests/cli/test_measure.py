@@ -192,6 +192,19 @@ def test_a_path_without_a_call_is_timed_where_the_slowest_has_one(portent):
     assert float(cycles) == about(24)
 
 
+def test_a_copy_whose_length_is_loaded_gets_a_short_one(portent):
+    result = measured(portent, "movsxd rcx, [r8 + 4*rdx]\nmov rdi, r9\nmov rsi, r10\nrep movsb\n"
+                               "inc rdx\ncmp rdx, r11\njne top")
+    assert result["cycles"] > 0 and any("`rep`" in note for note in result["notes"])
+
+
+@pytest.mark.parametrize("field, relinks", [("[r8]", True), ("[r8 + 8]", False)])
+def test_a_loop_that_rewrites_its_list_has_a_note(portent, field, relinks):
+    result = measured(portent, f"mov rcx, r8\nmov r8, rdx\nmov rdx, [rdx]\nmov {field}, rcx\n"
+                               "test rdx, rdx\njnz top")
+    assert any("links" in note for note in result["notes"]) == relinks
+
+
 def test_a_block_that_feeds_itself_bad_addresses_gets_its_inputs_anew(portent):
     block = "mov (%rdi), %eax\nshl $20, %rdi\n"
     result = portent.regions(block, "skylake", "--measure")[0]["measurement"]

@@ -23,6 +23,11 @@ TEST(Statistics, QuantilesInterpolate) {
   EXPECT_DOUBLE_EQ(trimmed_mean({100, 1, 2, 3, -50}, 0.2), 2);
 }
 
+TEST(Statistics, OnlyFarOutliersAreLeftOut) {
+  EXPECT_EQ(without_outliers({3, -107, 3.1, 3, 3, 42, 3}), std::vector<double>({3, 3.1, 3, 3, 3}));
+  EXPECT_EQ(without_outliers({10, 20, 30, 40, 90}).size(), 5U);
+}
+
 TEST(Statistics, ALuckyProbeDoesNotFailTheSamplesAtFullWidth) {
   std::vector<Sample> samples(3, sample_at(1, 5.2));
   samples.insert(samples.end(), 20, sample_at(1, 4.97));
