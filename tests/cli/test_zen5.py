@@ -100,6 +100,11 @@ def test_back_end(portent, name):
     assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.08)
 
 
+def test_a_locked_addition_gives_its_result_at_once(portent):
+    body = "lock xadd [rdi], eax; " + times(12, "imul eax, eax")
+    assert predict(portent, body)["cycles"] == pytest.approx(37.0, rel=0.02)
+
+
 STORES = "vmovups [rdi], ymm15; vmovups [rdi+32], ymm15"
 COPY = "vmovaps ymm1, ymm11; "
 FRESH = "vpaddd ymm2, ymm14, [rsi]; " + COPY
