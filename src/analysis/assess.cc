@@ -8,6 +8,7 @@ namespace {
 // An address on none of the paths counts as outside, even if some were left out: a loop with that
 // many is not vectorized either.
 OtherWay where_address_leads(uint64_t address, const Region& loop) {
+  if (std::ranges::count(loop.errno_calls, address) > 0) return OtherWay::MakesCall;
   for (const Path& path : loop.paths) {
     const auto start = std::ranges::find(path.code, address, &Instruction::address);
     if (start == path.code.end()) continue;

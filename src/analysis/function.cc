@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/errno_calls.h"
 #include "analysis/loop_versions.h"
 #include "analysis/region_builder.h"
 #include "backend/object_file.h"
@@ -159,7 +160,14 @@ Region loop_region(const Program& program, const FunctionFlow& flow, int loop) {
   const std::vector<int> blocks = flow.forest.all_blocks(loop);
   check_blocks(program, flow.graph, blocks);
   Region region{loop_name(program, flow, loop), flow.name, flow.loop_id(loop), RegionKind::Loop};
-  set_loop_paths(program, flow, loop, loop_paths(flow.graph, flow.forest, loop), region);
+  std::vector<int> errno_calls = find_errno_calls(program.image, flow.graph, blocks);
+  PathSet paths = loop_paths_avoiding(flow.graph, flow.forest, loop, errno_calls);
+  if (paths.paths.empty()) {
+    errno_calls.clear();
+    paths = loop_paths(flow.graph, flow.forest, loop);
+  }
+  set_loop_paths(program, flow, loop, std::move(paths), region);
+  note_errno_calls(program.image, flow.graph, errno_calls, region);
   leave_out_byte_markers(program.image, region);
   region.has_wider_version = has_wider_version(program, flow, loop);
   if (flow.forest.loops[loop].irreducible) {

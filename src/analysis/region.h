@@ -60,8 +60,11 @@ struct Region {
   std::optional<GeneralValues> entry_values;
   // Those are for SVE vectors of 128 bits. These may be absent if the length makes no difference.
   std::optional<GeneralValues> entry_values_at_256_bits;
-  // What the paths call, each once. The callees' time is left out of every figure.
+  // What the paths call, each once, and then what only sets errno. The callees' time is left out of
+  // every figure.
   std::vector<std::string> calls;
+  // Where the code starts that only sets errno, and that the paths avoid.
+  std::vector<uint64_t> errno_calls;
   // Sentences. Notes say what was analysed; warnings, why a figure may mislead.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;

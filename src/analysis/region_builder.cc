@@ -193,6 +193,7 @@ Region straight_region(const Program& program, std::span<const AddressRange> ran
   if (is_direct_branch(code.back()) && code.back().target == code[0].address) {
     region.kind = RegionKind::Loop;
   }
+  mark_kept_registers(program.image, code, decode);
   describe_paths(program, region);
   return region;
 }

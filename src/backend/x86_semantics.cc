@@ -160,7 +160,10 @@ class X86Describer {
         });
       } else if (reg.reg != stack.reg) {
         const bool pointer = opcode_.family == X86Family::Leave || looks_up_byte();
-        read(reg, pointer ? ReadRole::Address : ReadRole::Data, use, true);
+        X86Register named = reg;
+        // LLVM lists ebx for xlat.
+        if (looks_up_byte() && reg.reg == Register::general(3)) named.bits = 64;
+        read(named, pointer ? ReadRole::Address : ReadRole::Data, use, true);
       }
       ++use;
     }

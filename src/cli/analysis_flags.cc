@@ -1,6 +1,8 @@
 #include "cli/analysis_flags.h"
 
+#include <map>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -85,15 +87,20 @@ Analysis analyze_within_limits(Program program, const AnalysisOptions& options) 
 }
 
 void print_analysis_warnings(const Analysis& analysis) {
-  std::set<std::string_view> seen;
   for (const std::string& warning : analysis.warnings) print_warning(warning);
+  std::map<std::string_view, std::set<const Region*>> pending;
+  for (const RegionAnalysis& region : analysis.regions) {
+    for (const std::string& warning : region.warnings) pending[warning].insert(region.region.get());
+  }
   for (const RegionAnalysis& region : analysis.regions) {
     for (const std::string& warning : region.warnings) {
-      if (!seen.insert(warning).second) continue;
+      const size_t regions = std::exchange(pending[warning], {}).size();
+      if (regions == 0) continue;
+      std::string place = region_label(*region.region);
+      if (regions > 1) place += fmt::format(" and {} more", regions - 1);
       const bool needs_place = analysis.regions.size() > analysis.cores.size() &&
                                warning != region.core->identity().caveat;
-      print_warning(needs_place ? fmt::format("{}: {}", region_label(*region.region), warning)
-                                : warning);
+      print_warning(needs_place ? fmt::format("{}: {}", place, warning) : warning);
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "flow/kept_registers.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 #include "isa/calling_convention.h"
@@ -24,8 +25,11 @@ unsigned named_in(const Uses& uses, const ReturnRegisters& registers) {
 }
 
 bool leads_elsewhere(const Instruction& instruction) {
+  constexpr std::array<std::string_view, 6> kTraps{"syscall", "sysenter", "int",
+                                                   "svc",     "hvc",      "smc"};
   return instruction.flow == Flow::IndirectCall || instruction.flow == Flow::IndirectJump ||
-         instruction.form->operation == Operation::System;
+         (instruction.form->operation == Operation::System &&
+          std::ranges::count(kTraps, instruction.form->mnemonic) > 0);
 }
 
 class CallTree {
@@ -34,7 +38,9 @@ class CallTree {
 
   // Returns false if no function starts there, or the tree grows too large.
   bool add(uint64_t entry) {
-    if (std::ranges::count(functions_, entry, &AddressRange::begin) > 0) return true;
+    // A function's cold part jumps back into it.
+    if (std::ranges::any_of(functions_, [&](AddressRange each) { return each.contains(entry); }))
+      return true;
     const Function* function = image_.function_at(entry);
     if (!function || function->range.begin != entry) return false;
     functions_.push_back(function->range);

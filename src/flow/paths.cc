@@ -149,6 +149,17 @@ PathSet loop_paths(const FlowGraph& graph, const LoopForest& forest, int loop, s
   return choose_paths(graph, loop_body(graph, forest, loop), limit);
 }
 
+PathSet loop_paths_avoiding(const FlowGraph& graph, const LoopForest& forest, int loop,
+                            std::span<const int> avoided) {
+  const auto is_avoided = [&](int block) { return std::ranges::binary_search(avoided, block); };
+  const int header = forest.loops[loop].header;
+  if (is_avoided(header)) return {};
+  std::vector<int> blocks = forest.all_blocks(loop);
+  std::erase_if(blocks, is_avoided);
+  const std::vector<int>& ends = graph.blocks[header].predecessors;
+  return choose_paths(graph, cut_back_edges(graph, std::move(blocks), header, ends), kMaxPaths);
+}
+
 PathSet paths_between(const FlowGraph& graph, int start, std::span<const int> ends, size_t limit) {
   std::vector<int> blocks(graph.blocks.size());
   std::iota(blocks.begin(), blocks.end(), 0);

@@ -29,6 +29,10 @@ struct PathSet {
 PathSet loop_paths(const FlowGraph& graph, const LoopForest& forest, int loop,
                    size_t limit = kMaxPaths);
 
+// Those of them that pass none of the sorted blocks `avoided`. There may be none.
+PathSet loop_paths_avoiding(const FlowGraph& graph, const LoopForest& forest, int loop,
+                            std::span<const int> avoided);
+
 // The ways from `start` to any of the blocks `ends`, never taking a branch back.
 PathSet paths_between(const FlowGraph& graph, int start, std::span<const int> ends,
                       size_t limit = kMaxPaths);

@@ -34,6 +34,8 @@ struct ListingRow {
   // The function that starts here, and the label that llvm-objdump made up for this row.
   std::string_view function;
   std::string_view label;
+  // The section that starts here, if the listing names it.
+  std::string_view section;
   std::vector<RowRelocation> relocations;
   // A branch whose target cannot be told for want of addresses.
   bool target_lost = false;

@@ -46,6 +46,9 @@ class ListingParser {
     if (listing_.compact && !function_heading(line)) take_counts(line);
     if (starts_new_part(line)) {
       ++next_.part;
+      constexpr std::string_view kHeading = "Disassembly of section ";
+      if (line.starts_with(kHeading) && line.ends_with(':'))
+        next_.section = line.substr(kHeading.size(), line.size() - kHeading.size() - 1);
       in_data_ = starts_data_section(line);
     }
     if (in_data_) return;
@@ -215,7 +218,7 @@ class ListingParser {
     row.bytes = std::move(bytes);
     row.text = text;
     row.relocations = std::move(relocations);
-    next_.function = next_.label = "";
+    next_.function = next_.label = next_.section = "";
     next_.follows_break = false;
     return true;
   }

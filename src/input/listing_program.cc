@@ -91,6 +91,7 @@ class ListingTranslator {
         if (count > 1 || function.starts_with('.'))
           row.function = source_.keep(fmt::format("{} #{}", function, count));
       }
+      if (!row.section.empty()) parts_of_sections_[row.section].push_back(row.part);
       function_starts_.push_back(start);
       listed_functions_.push_back(function);
       if (row.address) by_address_.emplace(std::pair(row.part, *row.address), i);
@@ -123,8 +124,21 @@ class ListingTranslator {
            (names_symbol && target.address == 0 && rows_[found].function != target.name);
   }
 
+  // A relocation names a static function by its section.
+  std::optional<size_t> function_in_section(const RowRelocation& relocation) const {
+    const auto parts = parts_of_sections_.find(relocation.symbol);
+    if (parts == parts_of_sections_.end() || parts->second.size() > 1) return std::nullopt;
+    const uint64_t field_bytes = source_.options.isa == Isa::X86 ? 4 : 0;
+    const auto found = by_address_.find({parts->second[0], relocation.addend + field_bytes});
+    if (found == by_address_.end() || rows_[found->second].function.empty()) return std::nullopt;
+    return found->second;
+  }
+
   std::optional<size_t> row_at(size_t i, const RowTarget& target) const {
-    if (!rows_[i].relocations.empty()) return std::nullopt;
+    if (!rows_[i].relocations.empty()) {
+      const bool is_elf = rows_[i].relocations.back().type.starts_with("R_");
+      return is_elf ? function_in_section(rows_[i].relocations.back()) : std::nullopt;
+    }
     std::optional<uint64_t> address = target.address;
     if (!address) {
       const auto found = by_label_.find({function_starts_[i], target.name});
@@ -213,6 +227,7 @@ class ListingTranslator {
   std::map<std::string_view, uint64_t> function_addresses_;
   std::map<std::string_view, int> function_counts_;
   std::map<std::pair<int, uint64_t>, size_t> by_address_;
+  std::map<std::string_view, std::vector<int>> parts_of_sections_;
   std::map<std::pair<size_t, std::string_view>, size_t> by_label_;
   std::set<size_t> targeted_;
 };

@@ -18,7 +18,15 @@ inline ReturnRegisters return_registers(Isa isa) {
   return registers;
 }
 
-// Those of them that the callee is not known to keep.
+// Those in which a callee may get a pointer. AArch64 passes the place for a large result in x8.
+inline bool passes_pointers(Isa isa, Register reg) {
+  if (reg.file() != RegisterFile::General) return false;
+  constexpr unsigned kX86 = 0b11'1100'0110;
+  constexpr unsigned kAArch64 = 0b1'1111'1111;
+  return ((isa == Isa::X86 ? kX86 : kAArch64) >> reg.number() & 1) != 0;
+}
+
+// The return registers that the callee is not known to keep.
 inline ReturnRegisters results_of_call(const Instruction& call) {
   const ReturnRegisters all = return_registers(call.isa());
   ReturnRegisters results;

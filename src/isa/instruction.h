@@ -175,7 +175,7 @@ struct Instruction {
   bool needs_for_access(const Read& read) const {
     return read.role == ReadRole::Address ||
            (read.role == ReadRole::Mask && memory &&
-            (memory->scattered || (memory->scalable && memory->loads)));
+            (memory->scattered || (form->encoding == Encoding::Sve && memory->loads)));
   }
   bool swaps_registers() const { return form->exchanges && !memory && writes.size() == 2; }
   std::span<const uint8_t> bytes() const { return {encoded.data(), length}; }

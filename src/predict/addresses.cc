@@ -12,6 +12,9 @@
 namespace portent {
 namespace {
 
+// The step of a store that a callee makes.
+constexpr int kCallee = -1;
+
 class AddressTracer {
  public:
   AddressTracer(const Body& body, const GeneralValues* entry_values, size_t store_chunks)
@@ -19,7 +22,9 @@ class AddressTracer {
         stores_(store_chunks),
         accesses_(body.steps.size()),
         granules_(body.core.granules()),
-        has_entry_values_(entry_values != nullptr) {
+        has_entry_values_(entry_values != nullptr),
+        has_calls_(std::ranges::any_of(
+            body.steps, [](const BodyStep& step) { return step.instruction->is_call(); })) {
     static const auto initial = [] {
       std::array<uint64_t, Register::kCount> values{};
       for (int id = 0; id < Register::kCount; ++id) values[id] = unknown_value(id + 1);
@@ -78,9 +83,31 @@ class AddressTracer {
     write_results(step, address, loaded);
     if (linear && linear->destination)
       values_[linear->destination.id()] = sum + instruction.bytes_popped_by_callee();
+    if (has_calls_) note_arguments(instruction);
     if (!instruction.is_call()) return;
+    let_callee_write(instruction.isa());
     for (const Register result : results_of_call(instruction)) {
       values_[result.id()] = unknown_value(combine_seeds(++calls_, result.id()));
+    }
+  }
+
+  void note_arguments(const Instruction& instruction) {
+    for (const Write& write : instruction.writes) {
+      if (passes_pointers(instruction.isa(), write.reg)) arguments_ |= 1U << write.reg.number();
+    }
+  }
+
+  // A callee that gets the address of a local variable may fill it in.
+  void let_callee_write(Isa isa) {
+    constexpr uint64_t kLargestFrame = 1 << 20;
+    for (unsigned left = std::exchange(arguments_, 0); left != 0; left &= left - 1) {
+      const uint64_t address = value(Register::general(std::countr_zero(left)));
+      const bool is_local = address - value(stack_pointer(isa)) < kLargestFrame ||
+                            value(frame_pointer(isa)) - address - 1 < kLargestFrame;
+      const auto* store = is_local ? stores_.youngest_overlapping(address, 1) : nullptr;
+      if (!store) continue;
+      const uint64_t result = unknown_value(combine_seeds(++calls_, address));
+      stores_.add({store->address, result, store->bytes, kCallee, iteration_});
     }
   }
 
@@ -130,8 +157,10 @@ class AddressTracer {
     const auto* store =
         has_known_bytes(step) ? stores_.youngest_overlapping(address, access.bytes) : nullptr;
     const int distance = store ? iteration_ - store->iteration : 0;
+    access.follows_callee = store && store->step == kCallee;
     // Two streams that merely cross meet in one iteration, not in the next too.
-    if (!store || (is_last_ && (access.store != store->step || access.distance != distance))) {
+    if (!store || access.follows_callee ||
+        (is_last_ && (access.store != store->step || access.distance != distance))) {
       access.store = -1;
     } else {
       access.store = store->step;
@@ -173,7 +202,7 @@ class AddressTracer {
     const auto add_range = [&](uint64_t first, int64_t count) {
       if (count <= 0 || found.full()) return;
       const auto* other = stores_.youngest_overlapping(first, static_cast<int>(count));
-      if (!other) return;
+      if (!other || other->step == kCallee) return;
       found.push_back({other->step, iteration_ - other->iteration});
       add_stores_beside(*other, first, static_cast<int>(count), found);
     };
@@ -248,6 +277,9 @@ class AddressTracer {
   std::vector<TracedAccess> accesses_;
   int granules_;
   bool has_entry_values_;
+  bool has_calls_;
+  // A bit for each argument register that was set since the last call.
+  unsigned arguments_ = 0;
   std::array<uint64_t, Register::kCount> values_{};
   uint64_t calls_ = 0;
   int iteration_ = 0;
@@ -310,7 +342,7 @@ std::vector<TracedAccess> trace_addresses(const Body& body) {
   // The code before a loop shows how far apart its pointers are, but not how they are aligned.
   const std::vector<TracedAccess> related = trace_from_entry(body);
   for (size_t step = 0; step < accesses.size(); ++step) {
-    if (related[step].store < 0) continue;
+    if (related[step].store < 0 && !related[step].follows_callee) continue;
     const TracedAccess alone = std::exchange(accesses[step], related[step]);
     accesses[step].address = alone.address;
     accesses[step].stride = alone.stride;

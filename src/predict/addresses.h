@@ -19,6 +19,8 @@ struct TracedAccess {
   // The youngest store that a load overlaps, and how many iterations before it ran.
   int store = -1;
   int distance = 0;
+  // A callee has had the address since the last store to it.
+  bool follows_callee = false;
   // All its bytes come from that store, and it starts where the store does.
   bool within_store = false;
   bool at_store = false;

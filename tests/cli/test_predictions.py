@@ -349,12 +349,56 @@ def test_a_value_kept_on_the_stack_across_a_call_stays_a_chain(portent):
 
 @pytest.mark.parametrize("callee, cycles", [
     ("incq count(%rip); ret", 14), ("jmp leaf", 14), ("pxor %xmm0, %xmm0; ret", 1),
-    ("jmp elsewhere", 1), ("jmp *%rsi", 1)])
+    ("jmp elsewhere", 1), ("mfence; ret", 14), ("syscall; ret", 1), ("jmp *%rsi", 1)])
 def test_a_return_register_outlives_a_callee_that_leaves_it_alone(portent, callee, cycles):
     text = (f"leaf: ret; tick: {callee}; f: top: divsd %xmm2, %xmm0; call tick; dec %rbx; jne top; "
             "ret; .type leaf, @function; .type tick, @function; .type f, @function\n")
     [region] = portent.regions(text.replace("; ", "\n"), "skylake", "--function", "f")
     assert region["bounds"]["dependencies"] == cycles
+
+
+@pytest.mark.parametrize("argument, chains", [
+    ("lea rdi, [rsp + 8]", False), ("lea rdi, [rsp + 16]", True), ("lea r10, [rsp + 8]", True)])
+def test_a_callee_fills_in_the_variable_whose_address_it_gets(portent, argument, chains):
+    """Skylake forwards a vector in 5 cycles and divides in 14."""
+    body = f"{argument}; call f; movsd xmm1, [rsp + 8]; divsd xmm1, xmm2; movsd [rsp + 8], xmm1"
+    assert loop(portent, "skylake", body)["bounds"]["dependencies"] == (19 if chains else 1)
+
+
+TICKING = """Disassembly of section .text.tick:
+
+0000000000000000 <tick>:
+   0:\tc3                   \tret
+
+Disassembly of section .text.f:
+
+0000000000000000 <f>:
+   0:\te8 00 00 00 00       \tcall   5 <f+0x5>
+\t\t\t1: R_X86_64_PC32\t.text.tick-0x4
+   5:\tf2 0f 5e c1          \tdivsd  %xmm1,%xmm0
+   9:\t48 ff cb             \tdec    %rbx
+   c:\t75 f2                \tjne    0 <f>
+   e:\tc3                   \tret
+"""
+
+
+def test_a_listing_s_callee_is_found_by_its_section(portent):
+    [region] = portent.regions(TICKING, "skylake", "--function", "f")
+    assert region["bounds"]["dependencies"] == 14
+    assert "calls tick;" in region["warnings"][0]
+
+
+def test_the_call_that_sets_errno_is_on_no_path(portent):
+    """Skylake adds in 4 cycles. With the spill around the call it would be 9."""
+    text = ("f: top: movss (%rdi), %xmm0; ucomiss %xmm0, %xmm2; ja negative; sqrtss %xmm0, %xmm0; "
+            "back: addss %xmm0, %xmm1; add $4, %rdi; cmp %rdi, %rbx; jne top; ret; "
+            "negative: movss %xmm1, 12(%rsp); call sqrtf; movss 12(%rsp), %xmm1; jmp back; "
+            ".type f, @function\n")
+    [region] = portent.regions(text.replace("; ", "\n"), "skylake")
+    assert region["bounds"]["dependencies"] == 4
+    assert any("errno" in note for note in region["notes"])
+    [region] = portent.regions(text.replace("sqrtss", "movaps").replace("; ", "\n"), "skylake")
+    assert region["bounds"]["dependencies"] == 9
 
 
 def test_x87_results_of_calls_form_no_chain(portent):

@@ -267,3 +267,9 @@ def test_a_byte_variable_ends_at_the_next_label(portent):
 def test_the_offset_of_a_later_constant(portent, value):
     text = f".intel_syntax noprefix\nmov dword ptr [rdi], {value}\n.set K, 64\n"
     assert portent.regions(text, "skylake")[0]["instructions"][0]["hex"] == "c70740000000"
+
+
+def test_a_warning_of_several_regions_counts_them(portent):
+    text = "".join(f"{name}: call g\ndec %ebx\njnz {name}\n" for name in "abc")
+    [warning] = portent.run("-", "--cpu", "skylake", "--summary", stdin=text).stderr.splitlines()
+    assert "and 2 more: The code calls g" in warning
