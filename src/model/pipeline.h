@@ -150,6 +150,7 @@ struct BackEndParameters {
   int staging_queue = 0;
   bool staging_queue_swaps_sides = false;
   bool staged_results_collide = false;
+  bool sums_delay_results = false;
   int staged_issue_cycles = 1;
   int staged_release_cycles = 0;
   int dispatch_to_issue_cycles = 1;

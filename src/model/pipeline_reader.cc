@@ -125,6 +125,7 @@ PipelineSettings settings_of(BackEndParameters& p) {
           {"staging_queue", &p.staging_queue},
           {"staging_queue_swaps_sides", &p.staging_queue_swaps_sides},
           {"staged_results_collide", &p.staged_results_collide},
+          {"sums_delay_results", &p.sums_delay_results},
           {"staged_issue_cycles", &p.staged_issue_cycles, 1},
           {"staged_release_cycles", &p.staged_release_cycles},
           {"dispatch_to_issue_cycles", &p.dispatch_to_issue_cycles, 1},

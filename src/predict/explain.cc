@@ -158,6 +158,10 @@ std::string cause_of_excess(const Study& study, const Prediction& prediction) {
   const Simulation& simulation = prediction.simulation;
   const Bounds& bounds = prediction.bounds;
   const double gap = prediction.cycles - bounds.largest();
+  if (study.delayed_cycles > std::max(study.colliding_cycles, study.steady_state.cycles)) {
+    return "a result of the recurrence is a cycle late whenever a floating-point sum finishes with "
+           "it";
+  }
   if (study.colliding_cycles > study.steady_state.cycles) {
     return "a quick operation of the recurrence waits whenever a longer one finishes on its pipe";
   }

@@ -5,6 +5,7 @@
 
 #include "predict/cycle_ratio.h"
 #include "predict/result_collisions.h"
+#include "predict/stolen_wakeups.h"
 
 namespace portent {
 
@@ -45,7 +46,12 @@ Study::Study(const Core& core, std::span<const Instruction> code, const PredictO
   steady_state = find_steady_state(body, plan, front_end.cycles, bounds.largest());
   if (body.pipeline.back_end.staged_results_collide && bounds.dependencies == bounds.largest())
     colliding_cycles = cycles_with_colliding_results(body, graph, bounds.dependencies);
-  estimate = make_estimate(bounds, std::max(steady_state.cycles, colliding_cycles));
+  // A loop that the front end holds back leaves the schedulers empty.
+  if (body.pipeline.back_end.sums_delay_results &&
+      std::max(bounds.dependencies, bounds.ports) > std::max(bounds.dispatch, bounds.front_end))
+    delayed_cycles = cycles_with_stolen_wakeups(body, graph, bounds.largest());
+  estimate =
+      make_estimate(bounds, std::max({steady_state.cycles, colliding_cycles, delayed_cycles}));
 }
 
 }  // namespace portent

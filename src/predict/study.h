@@ -21,6 +21,8 @@ struct Study {
   SteadyState steady_state;
   // What the slowest recurrence takes if its results have to wait for others; otherwise 0.
   double colliding_cycles = 0;
+  // The same, for results that sums delay.
+  double delayed_cycles = 0;
   Estimate estimate;
 };
 

@@ -100,6 +100,23 @@ def test_back_end(portent, name):
     assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.08)
 
 
+SUM = "vaddps ymm1, ymm13, ymm15"
+BESIDE_SUMS = {
+    "products": (times(3, "vmulps ymm0, ymm0, ymm15") + "; " + times(6, SUM), 3 * 3.46),
+    "maxima": (times(3, "vmaxps ymm0, ymm0, ymm15") + "; " + times(4, SUM), 3 * 2.5),
+    "not other sums": ("vaddps ymm0, ymm0, ymm15; " + SUM, 2),
+    "nor by its own": ("vaddps ymm0, ymm0, ymm15; vmulps ymm0, ymm0, ymm15", 6),
+    "nor while the scheduler has room": (
+        times(4, "vmulps ymm0, ymm0, ymm15; " + SUM) + "; " + times(48, "mov eax, 1"), 12),
+}
+
+
+@pytest.mark.parametrize("name", BESIDE_SUMS)
+def test_sums_delay_a_chain(portent, name):
+    body, cycles = BESIDE_SUMS[name]
+    assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.04)
+
+
 def test_a_locked_addition_gives_its_result_at_once(portent):
     body = "lock xadd [rdi], eax; " + times(12, "imul eax, eax")
     assert predict(portent, body)["cycles"] == pytest.approx(37.0, rel=0.02)
