@@ -126,6 +126,35 @@ std::optional<Advice> advise_on_sse_avx_mix(const Findings& findings) {
                 std::move(mixed)};
 }
 
+std::optional<Advice> advise_on_atomics(const Findings& findings) {
+  const LoopFacts& facts = findings.facts;
+  // One whose result is used takes a ticket or a lock, and must be seen by other threads at once.
+  std::vector<bool> is_used(facts.size());
+  for (const InstructionFacts& each : facts.of) {
+    for (const Use& use : each.inputs) {
+      if (use.read >= 0) is_used[use.producer] = true;
+    }
+  }
+  const auto found = facts.where([&](int i) {
+    const Form& form = facts.form(i);
+    const bool accumulates = form.operation == Operation::Add || form.operation == Operation::Logic;
+    return facts.code[i].has(Trait::Locked) && accumulates && facts.stays_in_place(i) &&
+           !facts.of[i].access->on_stack && !is_used[i];
+  });
+  const std::optional<WhatIf> outcome = remove_instructions(facts, found);
+  if (!is_worthwhile(outcome)) return std::nullopt;
+  return Advice{
+      "atomic",
+      AdviceLevel::Potential,
+      "Update the shared variable once",
+      fmt::format("{} the same address in every iteration. With other threads at it, that costs "
+                  "far more than predicted.",
+                  several(found.size(), "atomic operation updates", "atomic operations update")),
+      "Accumulate in a local variable, and add that to the shared one after the loop.",
+      found,
+      outcome};
+}
+
 std::optional<Advice> advise_on_microcode(const Findings& findings) {
   const LoopFacts& facts = findings.facts;
   const auto found = facts.where([&](int i) {

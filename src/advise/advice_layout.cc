@@ -60,10 +60,18 @@ bool tests_byte_of_each_integer(const LoopFacts& facts, int i) {
          facts.of[i].access->stride == instruction.memory->scale;
 }
 
+// It already shares one access among neighbours, as Clang's version for a stride of one does.
+bool moves_vector_by_register(const LoopFacts& facts, int i) {
+  constexpr int kTwoComplexNumbers = 32;
+  return facts.of[i].walk == Walk::VariableStride &&
+         facts.code[i].memory->bytes >= kTwoComplexNumbers;
+}
+
 // Where data decides where a store goes, that is the loop's purpose: a histogram, a hash table or a
 // filter.
 bool can_be_laid_out(const LoopFacts& facts, int i) {
-  if (!facts.is_addressed_by_data(i)) return !tests_byte_of_each_integer(facts, i);
+  if (!facts.is_addressed_by_data(i))
+    return !tests_byte_of_each_integer(facts, i) && !moves_vector_by_register(facts, i);
   return !facts.code[i].stores() && follows_index_array(facts, i);
 }
 

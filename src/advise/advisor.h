@@ -51,8 +51,8 @@ Advisor advise_accumulators, advise_reassociating, advise_on_serial_chain,
 // advice_memory.cc
 Advisor advise_restrict, advise_on_spills, advise_on_carried_store, advise_on_failed_forwarding;
 // advice_instructions.cc
-Advisor advise_on_divisions, advise_on_addressing, advise_on_sse_avx_mix, advise_on_microcode,
-    advise_alignment;
+Advisor advise_on_divisions, advise_on_addressing, advise_on_sse_avx_mix, advise_on_atomics,
+    advise_on_microcode, advise_alignment;
 
 // The instructions that the what-ifs of the same names rewrite.
 std::vector<int> scalar_integer_work(const LoopFacts& facts);

@@ -17,7 +17,7 @@ constexpr Advisor* kAdvisors[] = {
     advise_on_failed_forwarding, advise_on_spills,     advise_on_carried_store,
     advise_on_false_dependency,  advise_fma,           advise_layout,
     advise_on_serial_chain,      advise_on_addressing, advise_on_sse_avx_mix,
-    advise_on_microcode,         advise_alignment,
+    advise_on_atomics,           advise_on_microcode,  advise_alignment,
 };
 
 // The time of a loop with calls is mostly unknown, so only faults that need no prediction count.

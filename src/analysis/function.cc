@@ -160,6 +160,7 @@ Region loop_region(const Program& program, const FunctionFlow& flow, int loop) {
   const std::vector<int> blocks = flow.forest.all_blocks(loop);
   check_blocks(program, flow.graph, blocks);
   Region region{loop_name(program, flow, loop), flow.name, flow.loop_id(loop), RegionKind::Loop};
+  region.depth = flow.forest.loops[loop].depth;
   std::vector<int> errno_calls = find_errno_calls(program.image, flow.graph, blocks);
   PathSet paths = loop_paths_avoiding(flow.graph, flow.forest, loop, errno_calls);
   if (paths.paths.empty()) {

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 
@@ -70,8 +71,15 @@ bool name_fits(const std::string& name, std::string_view symbol, const std::stri
   if (symbol == "_" + pattern || symbol == pattern + "_" || symbol.starts_with(pattern + ".")) {
     return true;
   }
-  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0 ||
-         fnmatch(pattern.c_str(), std::string(symbol).c_str(), 0) == 0;
+  const auto fits = [](const std::string& wanted, const std::string& text) {
+    return fnmatch(wanted.c_str(), text.c_str(), 0) == 0;
+  };
+  if (fits(pattern, name) || fits(pattern, std::string(symbol))) return true;
+  if (pattern.find_first_of("*?") == std::string::npos) return false;
+  // As a plain name does, it may leave out a return type, a scope or a module.
+  const std::string bare = without_brackets(name);
+  return std::ranges::any_of(std::array{"", "* ", "*::", "*_MOD_"},
+                             [&](const char* front) { return fits(front + pattern, bare); });
 }
 
 }  // namespace portent

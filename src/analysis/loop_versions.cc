@@ -19,6 +19,10 @@ struct LoopWork {
   bool carries_floating_point = false;
 };
 
+bool stores_to_array(const Instruction& instruction) {
+  return instruction.stores() && instruction.memory->base != stack_pointer(instruction.isa());
+}
+
 LoopWork work_of(const FunctionFlow& flow, int loop) {
   LoopWork work;
   std::bitset<Register::kCount> inputs;
@@ -30,7 +34,7 @@ LoopWork work_of(const FunctionFlow& flow, int loop) {
       const Form& form = *instruction.form;
       if (works_on_vectors(instruction))
         work.vector_bits = std::max<int>(work.vector_bits, form.data_bits);
-      work.stores |= instruction.stores() && instruction.memory->base != stack_pointer(form.isa);
+      work.stores |= stores_to_array(instruction);
       const bool computes = form.floating_point && (form.operation == Operation::Add ||
                                                     form.operation == Operation::Multiply ||
                                                     form.operation == Operation::MultiplyAdd);
@@ -60,6 +64,17 @@ std::vector<InlinedFrame> place_of_end(const DebugInfo& info, const FunctionFlow
   return info.frames(flow.graph.code(flow.forest.loops[loop].blocks.back()).back().address);
 }
 
+// A compiler may give a vector loop's branch the line of an inlined size().
+std::vector<InlinedFrame> place_of_store(const DebugInfo& info, const FunctionFlow& flow,
+                                         int loop) {
+  for (const int block : flow.forest.loops[loop].blocks) {
+    for (const Instruction& each : flow.graph.code(block)) {
+      if (stores_to_array(each)) return info.frames(each.address);
+    }
+  }
+  return {};
+}
+
 bool same_line(const InlinedFrame& first, const InlinedFrame& second) {
   return first.location.line > 0 && first.location.line == second.location.line &&
          first.location.file == second.location.file;
@@ -74,10 +89,11 @@ bool has_wider_version(const Program& program, const FunctionFlow& flow, int loo
   const int last = std::min(loop + kMostOtherVersions, static_cast<int>(loops.size()) - 1);
   for (int other = std::max(loop - kMostOtherVersions, 0); other <= last; ++other) {
     if (!loops[other].innermost() || !is_wider_version_of(work_of(flow, other), work)) continue;
-    const std::vector<InlinedFrame> own = place_of_end(*program.debug_info, flow, loop);
-    if (!own.empty() &&
-        std::ranges::equal(own, place_of_end(*program.debug_info, flow, other), same_line)) {
-      return true;
+    for (const auto place_of : {place_of_end, place_of_store}) {
+      const std::vector<InlinedFrame> own = place_of(*program.debug_info, flow, loop);
+      if (!own.empty() &&
+          std::ranges::equal(own, place_of(*program.debug_info, flow, other), same_line))
+        return true;
     }
   }
   return false;

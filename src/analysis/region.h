@@ -45,6 +45,8 @@ struct Region {
   // "SYMBOL:NUMBER", or "NUMBER" in bare code. Empty unless it is a loop of the function's forest.
   std::string loop_id;
   RegionKind kind = RegionKind::Block;
+  // How many loops of the function's forest it lies in, itself included.
+  int depth = 0;
   // Chosen by markers or by lines.
   bool marked = false;
   // The compiler also made a loop with wider vectors of the same source.

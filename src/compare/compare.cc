@@ -23,7 +23,8 @@ LoopChange judge_pair(LoopPair pair, const Core& core) {
     change.verdict = change.after ? Verdict::Added : Verdict::Removed;
     return change;
   }
-  const double before = change.before->estimate.cycles / change.elements_before;
+  const double before =
+      (change.before->estimate.cycles + change.fused_cycles()) / change.elements_before;
   const double after = change.after->estimate.cycles / change.elements_after;
   const double rounding =
       kCyclesRounding * (1 / change.elements_before + 1 / change.elements_after);
@@ -36,7 +37,7 @@ LoopChange judge_pair(LoopPair pair, const Core& core) {
 }
 
 void leave_out_scheduling(LoopPair& pair) {
-  for (std::optional<LoopTraits>* loop : {&pair.before, &pair.after}) {
+  for (std::optional<LoopTraits>* loop : {&pair.before, &pair.after, &pair.fused}) {
     if (!*loop) continue;
     Estimate& estimate = (*loop)->estimate;
     estimate = make_estimate(estimate.bounds, estimate.bounds.largest());
@@ -46,9 +47,31 @@ void leave_out_scheduling(LoopPair& pair) {
 // Moving one instruction can tip a short loop into another steady state, on the machine as in the
 // model, but not always in both.
 bool is_slower_by_scheduling_alone(const LoopChange& change) {
-  return change.verdict == Verdict::Slower &&
+  return change.verdict == Verdict::Slower && !change.fused &&
          change.after->estimate.bounds.largest() / change.elements_after <=
              change.before->estimate.bounds.largest() / change.elements_before;
+}
+
+// The slowest path may be a rare one, such as that on which a vector grows.
+LoopChange judge_paths(LoopPair pair, const Core& core, Yardstick yardstick) {
+  const auto judge = [&](LoopPair paths) {
+    if (yardstick == Yardstick::LargestBound) leave_out_scheduling(paths);
+    return judge_pair(std::move(paths), core);
+  };
+  LoopChange slowest = judge(std::move(pair));
+  if (!slowest.matched() || slowest.fused || !slowest.before->fastest_path ||
+      !slowest.after->fastest_path)
+    return slowest;
+  LoopChange fastest = judge({*slowest.before->fastest_path, *slowest.after->fastest_path});
+  // Where the same instructions only moved, the slowest path has shown that.
+  if (fastest.percent <= std::max(slowest.percent, 0.0) || is_slower_by_scheduling_alone(fastest) ||
+      fastest.before->opcodes == fastest.after->opcodes) {
+    return slowest;
+  }
+  fastest.reasons.insert(
+      fastest.reasons.begin(),
+      {"path", fmt::format("this is the fastest path; the slowest: {:+.1f}%", slowest.percent)});
+  return fastest;
 }
 
 std::set<std::string> common_functions(const Program& before, const Program& after) {
@@ -122,6 +145,12 @@ std::string_view verdict_key(Verdict verdict) {
   return kKeys[static_cast<size_t>(verdict)];
 }
 
+double LoopChange::fused_cycles() const {
+  if (!fused) return 0;
+  const auto [own, latest] = elements_per_iteration(fused->pace, after->pace);
+  return fused->estimate.cycles * latest / own * elements_before / elements_after;
+}
+
 size_t Comparison::count(Verdict verdict) const {
   return std::ranges::count(loops, verdict, &LoopChange::verdict);
 }
@@ -158,10 +187,8 @@ Comparison compare_builds(const Program& before, const Program& after,
     LoopMatches matches =
         match_loops(std::move(loops_before[i]), std::move(loops_after[i]), functions_in_both);
     comparison.remainder_loops = matches.remainder_loops;
-    for (LoopPair& pair : matches.pairs) {
-      if (yardstick == Yardstick::LargestBound) leave_out_scheduling(pair);
-      comparison.loops.push_back(judge_pair(std::move(pair), *comparison.cores[i]));
-    }
+    for (LoopPair& pair : matches.pairs)
+      comparison.loops.push_back(judge_paths(std::move(pair), *comparison.cores[i], yardstick));
   }
   std::ranges::stable_sort(comparison.loops, {}, [](const LoopChange& change) {
     return std::pair(change.verdict, -std::abs(change.percent));

@@ -31,6 +31,8 @@ struct LoopChange : LoopPair {
   std::vector<ChangeReason> reasons;
 
   const LoopTraits& latest() const { return after ? *after : *before; }
+  // What the loop that was fused with `before` took for as many elements as an iteration of that.
+  double fused_cycles() const;
 };
 
 // Which of a loop's figures is compared: the prediction, or that without what scheduling adds.

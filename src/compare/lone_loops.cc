@@ -54,7 +54,7 @@ void find_partner(LoopPair& lone, std::span<const LoopPair> near, const BuildSid
   for (const auto& [bytes, count] : other.remainders_each(opposite, near)) {
     if (count > usual[bytes]) widest_spare = bytes;
   }
-  if (widest_spare) {
+  if (widest_spare && !takes_any_stride(loop.pace, beside.pace)) {
     lone.*other.loop = other.take_remainder_of(opposite, *widest_spare);
   } else if (loop.origin.line > 0 && (lone.after || is_narrower(beside, loop))) {
     // A part of the old loop, or its widest version. Old loops that were fused are left alone: the

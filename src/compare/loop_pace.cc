@@ -16,6 +16,7 @@ namespace portent {
 namespace {
 
 constexpr int kSveGranuleBits = 128;
+constexpr int kNarrowestVectorBytes = 16;
 
 int vector_length_factor(const Instruction& instruction, const Core& core) {
   if (instruction.memory && !instruction.memory->scalable) return 1;
@@ -137,6 +138,9 @@ void tally_work(const RegionAnalysis& analysis, LoopPace& pace) {
   for (const auto& [callee, count] : calls) elements["call"] = std::gcd(elements["call"], count);
   for (const AccessPattern& access : analysis.prediction().accesses) {
     const Instruction& instruction = analysis.path().code[access.instruction];
+    pace.moves_vectors |= walks_memory(access) &&
+                          instruction.memory->bytes >= kNarrowestVectorBytes &&
+                          works_on_vectors(instruction) && !instruction.memory->scattered;
     if (walks_memory(access) && instruction.loads())
       add("load", instruction, instruction.memory->bytes);
     if (walks_memory(access) && instruction.stores())
@@ -217,6 +221,8 @@ std::pair<double, double> elements_in_streams(const LoopPace& before, const Loop
 // A vector loop's counter may count whole vectors, so its work tells how many lanes are elements.
 double elements_in_lanes(const LoopPace& wide, const LoopPace& narrow) {
   double elements = static_cast<double>(wide.repeats) * wide.lanes;
+  if (wide.stream_bytes > 0)
+    elements = std::max(elements, static_cast<double>(wide.stream_bytes) / wide.element_bytes);
   int64_t most = 1;
   for (const auto& [kind, count] : wide.counts) most = std::max(most, count);
   elements = std::min(elements, static_cast<double>(most));

@@ -16,6 +16,8 @@ struct LoopPace {
   // The bytes by which its densest array advances, less any that it skips; 0 if no array advances
   // by a constant.
   int64_t stream_bytes = 0;
+  // It loads or stores whole vectors of an array, by whatever stride.
+  bool moves_vectors = false;
   // With those that it skips.
   int64_t stride = 0;
   // Whether it stores to all of them.

@@ -62,13 +62,19 @@ LoopTraits loop_traits(const RegionAnalysis& analysis, const LoopOrigin& origin)
                                                  prediction.recurrences.front().through_memory,
                     .calls = region.calls,
                     .warnings = analysis.warnings,
-                    .pace = loop_pace(analysis)};
+                    .pace = loop_pace(analysis),
+                    .depth = region.depth};
   traits.work = mix_of(traits.pace.work);
   count_instructions(analysis.path(), *analysis.core, traits);
   std::ranges::sort(traits.opcodes);
   for (const AccessPattern& access : prediction.accesses) {
     traits.stack_accesses += access.on_stack && !analysis.path().code[access.instruction].is_call();
     traits.failed_forwards += access.forwarding == Forwarding::Failed;
+  }
+  if (analysis.fastest != analysis.slowest) {
+    RegionAnalysis fastest = analysis;
+    fastest.slowest = analysis.fastest;
+    traits.fastest_path = std::make_shared<const LoopTraits>(loop_traits(fastest, origin));
   }
   return traits;
 }

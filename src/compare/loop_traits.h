@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,10 @@ struct LoopTraits {
   int stack_accesses = 0;
   int divisions = 0;
   int failed_forwards = 0;
+  // How many loops it lies in, itself included; 0 for a marked region.
+  int depth = 0;
+  // The same for its fastest path, if that is another.
+  std::shared_ptr<const LoopTraits> fastest_path;
 };
 
 LoopTraits loop_traits(const RegionAnalysis& analysis, const LoopOrigin& origin);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "compare/function_groups.h"
+#include "compare/fused_loops.h"
 #include "compare/lone_loops.h"
 #include "compare/versions.h"
 
@@ -115,6 +116,7 @@ LoopMatches match_loops(std::vector<LoopTraits> before, std::vector<LoopTraits> 
     std::vector<LoopPair> pairs = take_reordered(old_loops.main, new_loops.main);
     LoopAlignment(old_loops.main, new_loops.main).move_pairs_to(pairs);
     pair_loops_that_share_source(pairs, old_loops.remainders, new_loops.remainders);
+    find_fused_loops(pairs);
     std::ranges::move(pairs, std::back_inserter(matches.pairs));
     matches.remainder_loops += old_loops.remainders.size() + new_loops.remainders.size();
   }

@@ -13,6 +13,8 @@ namespace portent {
 struct LoopPair {
   std::optional<LoopTraits> before;
   std::optional<LoopTraits> after;
+  // A removed loop whose work `after` does too.
+  std::optional<LoopTraits> fused;
 
   bool matched() const { return before && after; }
 };

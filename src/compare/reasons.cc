@@ -16,9 +16,15 @@ class ReasonFinder {
 
   std::vector<ChangeReason> find() {
     compare_functions();
+    compare_nesting();
     compare_vectors();
     compare_calls();
-    if (change_.verdict == Verdict::Unchanged) return reasons_;
+    if (change_.fused) {
+      reasons_.push_back(
+          {"fusion", fmt::format("took over the work of {}, whose {:.2f} cycles count as old",
+                                 change_.fused->id, change_.fused_cycles())});
+    }
+    if (change_.verdict == Verdict::Unchanged || change_.fused) return reasons_;
     compare_count("spills", &LoopTraits::stack_accesses, "new spills", "fewer spills",
                   "stack accesses");
     compare_count("divisions", &LoopTraits::divisions, "more divisions", "fewer divisions",
@@ -58,6 +64,16 @@ class ReasonFinder {
     if (before_.function != after_.function && !before_.function.empty() &&
         !after_.function.empty())
       reasons_.push_back({"inlining", "moved here from " + before_.function});
+  }
+
+  void compare_nesting() {
+    if (change_.verdict == Verdict::Unchanged || before_.function != after_.function ||
+        before_.depth == after_.depth) {
+      return;
+    }
+    reasons_.push_back(
+        {"nesting", fmt::format("depth {} -> {}: an iteration may now stand for other work",
+                                before_.depth, after_.depth)});
   }
 
   void compare_vectors() {

@@ -13,12 +13,6 @@ bool does_only_work_of(const LoopPace& loop, const LoopPace& main) {
   });
 }
 
-// A compiler may add a version for a stride of one. The other then does all the work for any other.
-bool takes_any_stride(const LoopPace& loop, const LoopPace& main) {
-  return main.stream_bytes > 0 && loop.stream_bytes == 0 &&
-         (loop.work.contains("load") || loop.work.contains("store"));
-}
-
 }  // namespace
 
 bool share_source(const LoopTraits& first, const LoopTraits& second) {
@@ -30,6 +24,14 @@ bool share_source(const LoopTraits& first, const LoopTraits& second) {
 bool is_narrower(const LoopTraits& loop, const LoopTraits& other) {
   const auto [own, its] = elements_per_iteration(loop.pace, other.pace);
   return own < its;
+}
+
+bool takes_any_stride(const LoopPace& loop, const LoopPace& main) {
+  // Clang's steps by the stride's register even so.
+  const bool needs_unit_stride =
+      main.stream_bytes > 0 || (main.moves_vectors && !loop.moves_vectors);
+  return needs_unit_stride && loop.stream_bytes == 0 &&
+         (loop.work.contains("load") || loop.work.contains("store"));
 }
 
 bool is_remainder_of(const LoopTraits& loop, const LoopTraits& main) {

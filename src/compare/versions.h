@@ -23,6 +23,10 @@ FunctionLoops set_remainders_apart(std::vector<LoopTraits> loops);
 bool share_source(const LoopTraits& first, const LoopTraits& second);
 
 bool is_narrower(const LoopTraits& loop, const LoopTraits& other);
+
+// A compiler may add a version for a stride of one. The other then does all the work for any other.
+bool takes_any_stride(const LoopPace& loop, const LoopPace& main);
+
 bool is_remainder_of(const LoopTraits& loop, const LoopTraits& main);
 
 }  // namespace portent

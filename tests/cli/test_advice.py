@@ -258,6 +258,13 @@ def test_the_remedy_for_a_call_fits_the_callee(loop, callee, remedy):
             if each in change] == [remedy]
 
 
+@pytest.mark.parametrize("lines, is_advised", [
+    (["lock add qword ptr [rdi], 1"], True), (["lock add qword ptr [rdi+rax], 1"], False),
+    (["mov ecx, 1", "lock xadd [rdi], ecx", "mov [rsi+rax], ecx"], False)])
+def test_a_shared_counter_is_better_updated_once(loop, lines, is_advised):
+    assert ("atomic" in advice(loop(x86_loop(*lines)))) == is_advised
+
+
 def test_no_scalar_integer_work(loop):
     region = loop(x86_loop("mov rcx, rax", "imul rcx, r8", "imul rcx, r9", "imul rcx, r10",
                            "movsd xmm0, [rsi+rcx]"))

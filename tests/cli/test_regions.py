@@ -273,3 +273,10 @@ def test_a_warning_of_several_regions_counts_them(portent):
     text = "".join(f"{name}: call g\ndec %ebx\njnz {name}\n" for name in "abc")
     [warning] = portent.run("-", "--cpu", "skylake", "--summary", stdin=text).stderr.splitlines()
     assert "and 2 more: The code calls g" in warning
+
+
+@pytest.mark.parametrize("symbol", ["_Z8kernel_tIiEvPT_", "_ZN2ns8kernel_pEPi", "__k_MOD_kernel_f"])
+def test_a_pattern_leaves_out_what_a_name_may(portent, symbol):
+    text = "".join(f".type {name}, @function\n{name}: dec %ebx\njnz {name}\nret\n"
+                   for name in (symbol, "no_kernel_here"))
+    assert len(portent.regions(text, "skylake", "--function", "kernel_*")) == 1

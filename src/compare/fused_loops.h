@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "compare/match.h"
+
+namespace portent {
+
+// Finds each new loop that does the work of its old one and of a removed one beside that, and sets
+// its `fused`. The pairs are those of one function.
+void find_fused_loops(std::vector<LoopPair>& pairs);
+
+}  // namespace portent
