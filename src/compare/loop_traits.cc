@@ -74,7 +74,10 @@ LoopTraits loop_traits(const RegionAnalysis& analysis, const LoopOrigin& origin)
   if (analysis.fastest != analysis.slowest) {
     RegionAnalysis fastest = analysis;
     fastest.slowest = analysis.fastest;
-    traits.fastest_path = std::make_shared<const LoopTraits>(loop_traits(fastest, origin));
+    LoopTraits shortcut = loop_traits(fastest, origin);
+    // It may skip the work that shows how many elements an iteration has.
+    shortcut.pace = traits.pace;
+    traits.fastest_path = std::make_shared<const LoopTraits>(std::move(shortcut));
   }
   return traits;
 }
