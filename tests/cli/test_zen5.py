@@ -100,6 +100,21 @@ def test_back_end(portent, name):
     assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.08)
 
 
+ROUND_TRIPS = {
+    "vpcmpgtd k1, ymm2, ymm1; vpmovm2d ymm1, k1": 6,
+    "vmovups [rdi], zmm0; vmovups zmm0, [rdi]": 11,
+    "rorx ecx, [rbx], 3; mov [rbx], ecx": 1,
+    "vfpclassps k1, zmm0, 1; vmovaps zmm0{k1}{z}, zmm15": 8,
+    "and r11d, 0; mov r11d, [rbx+r11+8]": 6,
+    "vdpps xmm1, xmm3, xmm2, 255": 4,
+}
+
+
+@pytest.mark.parametrize("body", ROUND_TRIPS)
+def test_timed_round_trips(portent, body):
+    assert predict(portent, body)["cycles"] == pytest.approx(ROUND_TRIPS[body], rel=0.02)
+
+
 SUM = "vaddps ymm1, ymm13, ymm15"
 BESIDE_SUMS = {
     "products": (times(3, "vmulps ymm0, ymm0, ymm15") + "; " + times(6, SUM), 3 * 3.46),
