@@ -174,6 +174,8 @@ struct MemoryParameters {
   int update_forwarding_latency = 0;
   double shortest_forwarding_trip = 0;
   int failed_forwarding_latency = 15;
+  int failed_vector_forwarding_delay = 0;
+  bool forwards_masked_stores = true;
   int forwards_halves_from = 0;
   int pointer_chase_latency = 0;
   int failed_forwarding_block = 0;

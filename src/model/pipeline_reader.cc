@@ -146,6 +146,8 @@ PipelineSettings settings_of(MemoryParameters& p) {
           {"forwarding_latency", &p.forwarding_latency},
           {"vector_forwarding_latency", &p.vector_forwarding_latency},
           {"failed_forwarding_latency", &p.failed_forwarding_latency},
+          {"failed_vector_forwarding_delay", &p.failed_vector_forwarding_delay},
+          {"forwards_masked_stores", &p.forwards_masked_stores},
           {"forwards_halves_from", &p.forwards_halves_from, 0, 16},
           {"pointer_chase_latency", &p.pointer_chase_latency},
           {"paired_store_commits", &p.paired_store_commits},

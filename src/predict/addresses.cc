@@ -167,7 +167,9 @@ class AddressTracer {
       access.distance = distance;
       access.at_store = address == store->address;
       access.within_store = store->covers(address, access.bytes);
-      access.forwards = access.within_store;
+      access.forwards =
+          access.within_store && (body_.pipeline.memory.forwards_masked_stores ||
+                                  !body_.steps[store->step].instruction->has(Trait::Masked));
       if (is_last_ && body_.pipeline.memory.forwards_halves_from > 0) {
         access.forwards = forwards_by_halves(address, access.bytes);
       }

@@ -179,8 +179,12 @@ class DependencyLinker {
 
   float forwarding_latency(const AccessPattern& pattern) const {
     const MemoryParameters& memory = body_.pipeline.memory;
+    const bool vector = std::ranges::any_of(instruction().writes, [](const Write& write) {
+      return write.reg.file() == RegisterFile::Vector;
+    });
     if (pattern.forwarding == Forwarding::Failed) {
       return static_cast<float>(memory.failed_forwarding_latency +
+                                (vector ? memory.failed_vector_forwarding_delay : 0) +
                                 merging_cycles(body_, pattern.store));
     }
     if (pattern.store == index_ && memory.update_forwarding_latency > 0) {
@@ -189,9 +193,6 @@ class DependencyLinker {
     if (instruction().memory->bytes > 16 && memory.wide_forwarding_latency > 0) {
       return static_cast<float>(memory.wide_forwarding_latency);
     }
-    const bool vector = std::ranges::any_of(instruction().writes, [](const Write& write) {
-      return write.reg.file() == RegisterFile::Vector;
-    });
     return static_cast<float>(vector ? memory.vector_forwarding_latency
                                      : memory.forwarding_latency);
   }

@@ -103,6 +103,8 @@ def test_back_end(portent, name):
 ROUND_TRIPS = {
     "vpcmpgtd k1, ymm2, ymm1; vpmovm2d ymm1, k1": 6,
     "vmovups [rdi], zmm0; vmovups zmm0, [rdi]": 11,
+    "vmovd [rdi], xmm0; vmovups xmm0, [rdi]; vmulps xmm0, xmm0, xmm0": 20,
+    "vmovups [rdi]{k1}, ymm0; vmovups ymm0, [rdi]; vmulps xmm0, xmm0, xmm0": 20,
     "rorx ecx, [rbx], 3; mov [rbx], ecx": 1,
     "vfpclassps k1, zmm0, 1; vmovaps zmm0{k1}{z}, zmm15": 8,
     "and r11d, 0; mov r11d, [rbx+r11+8]": 6,
