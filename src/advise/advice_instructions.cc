@@ -136,11 +136,16 @@ std::optional<Advice> advise_on_atomics(const Findings& findings) {
     }
   }
   const auto found = facts.where([&](int i) {
-    const Form& form = facts.form(i);
-    const bool accumulates = form.operation == Operation::Add || form.operation == Operation::Logic;
-    return facts.code[i].has(Trait::Locked) && accumulates && facts.stays_in_place(i) &&
-           !facts.of[i].access->on_stack && !is_used[i];
+    return facts.code[i].has(Trait::Locked) && facts.form(i).operation == Operation::Add &&
+           facts.stays_in_place(i) && !facts.of[i].access->on_stack && !is_used[i];
   });
+  // So must a count that the loop takes back or looks at.
+  const auto shares_address = [&](int i) {
+    const int store = facts.of[i].access ? facts.of[i].access->store : -1;
+    return store >= 0 && store != i &&
+           (std::ranges::binary_search(found, store) || std::ranges::binary_search(found, i));
+  };
+  if (!facts.where(shares_address).empty()) return std::nullopt;
   const std::optional<WhatIf> outcome = remove_instructions(facts, found);
   if (!is_worthwhile(outcome)) return std::nullopt;
   return Advice{

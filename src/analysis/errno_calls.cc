@@ -15,27 +15,41 @@ namespace {
 std::string_view root_called_by(const Image& image, const Instruction& instruction) {
   if (!instruction.is_call()) return {};
   const std::string_view symbol = callee_symbol(image, instruction);
-  return fits_any(symbol.substr(0, symbol.find('@')), "sqrt sqrtf sqrtl") ? symbol : "";
+  const std::string_view name = symbol.substr(0, symbol.find('@'));
+  return name.starts_with("sqrt") && fits_any(name, "sqrt sqrtf sqrtl") ? symbol : "";
 }
 
-bool takes_root(const Instruction& instruction) {
-  return instruction.form->operation == Operation::SquareRoot;
+bool takes_root_like(std::string_view callee, const Instruction& instruction) {
+  const Form& form = *instruction.form;
+  if (form.operation != Operation::SquareRoot) return false;
+  if (form.encoding == Encoding::X87) return callee.starts_with("sqrtl");
+  return !callee.starts_with("sqrtl") &&
+         form.element_bits == (callee.starts_with("sqrtf") ? 32 : 64);
+}
+
+// The instruction comes before the branch to the call, or on its other way.
+bool has_root_beside(const FlowGraph& graph, int block, std::string_view callee) {
+  const auto has_root = [&](int other) {
+    return std::ranges::any_of(
+        graph.code(other), [&](const Instruction& each) { return takes_root_like(callee, each); });
+  };
+  return std::ranges::all_of(graph.blocks[block].predecessors, [&](int guard) {
+    if (graph.blocks[guard].padding) return true;
+    return has_root(guard) || std::ranges::any_of(graph.blocks[guard].successors, has_root);
+  });
 }
 
 }  // namespace
 
 std::vector<int> find_errno_calls(const Image& image, const FlowGraph& graph,
                                   std::span<const int> blocks) {
-  const auto has_root = [&](int block) {
-    return std::ranges::any_of(graph.code(block), takes_root);
-  };
-  if (std::ranges::none_of(blocks, has_root)) return {};
-  const auto calls_root = [&](const Instruction& each) {
-    return !root_called_by(image, each).empty();
-  };
   std::vector<int> found;
   for (const int block : blocks) {
-    if (std::ranges::any_of(graph.code(block), calls_root)) found.push_back(block);
+    const auto sets_errno = [&](const Instruction& each) {
+      const std::string_view callee = root_called_by(image, each);
+      return !callee.empty() && has_root_beside(graph, block, callee);
+    };
+    if (std::ranges::any_of(graph.code(block), sets_errno)) found.push_back(block);
   }
   std::ranges::sort(found);
   return found;

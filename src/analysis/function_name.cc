@@ -77,8 +77,9 @@ bool name_fits(const std::string& name, std::string_view symbol, const std::stri
   if (fits(pattern, name) || fits(pattern, std::string(symbol))) return true;
   if (pattern.find_first_of("*?") == std::string::npos) return false;
   // As a plain name does, it may leave out a return type, a scope or a module.
-  const std::string bare = without_brackets(name);
-  return std::ranges::any_of(std::array{"", "* ", "*::", "*_MOD_"},
+  std::string bare = without_brackets(name);
+  bare.erase(0, bare.rfind(' ', bare.find("operator")) + 1);
+  return std::ranges::any_of(std::array{"", "*::", "*_MOD_"},
                              [&](const char* front) { return fits(front + pattern, bare); });
 }
 

@@ -62,6 +62,8 @@ LoopChange judge_paths(LoopPair pair, const Core& core, Yardstick yardstick) {
   if (!slowest.matched() || slowest.fused || !slowest.before->fastest_path ||
       !slowest.after->fastest_path)
     return slowest;
+  // The old one may be a shortcut that is gone.
+  if (slowest.after->paths < slowest.before->paths) return slowest;
   LoopChange fastest = judge({*slowest.before->fastest_path, *slowest.after->fastest_path});
   // Where the same instructions only moved, the slowest path has shown that.
   if (fastest.percent <= std::max(slowest.percent, 0.0) || is_slower_by_scheduling_alone(fastest) ||

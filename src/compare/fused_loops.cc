@@ -23,6 +23,8 @@ bool does_work_of_both(const LoopTraits& latest, const LoopTraits& first,
                        const LoopTraits& second) {
   const auto is_load = [](const auto& entry) { return entry.first == "load"; };
   if (std::ranges::all_of(second.pace.work, is_load)) return false;
+  // Work that moved into a nest is done more often.
+  if (first.depth != latest.depth || second.depth != latest.depth) return false;
   const double firsts = iterations_beside(first, latest);
   const double seconds = iterations_beside(second, latest);
   const auto adds_up = [&](const auto& entry) {

@@ -63,7 +63,8 @@ LoopTraits loop_traits(const RegionAnalysis& analysis, const LoopOrigin& origin)
                     .calls = region.calls,
                     .warnings = analysis.warnings,
                     .pace = loop_pace(analysis),
-                    .depth = region.depth};
+                    .depth = region.depth,
+                    .paths = region.paths.size() + region.paths_left_out};
   traits.work = mix_of(traits.pace.work);
   count_instructions(analysis.path(), *analysis.core, traits);
   std::ranges::sort(traits.opcodes);

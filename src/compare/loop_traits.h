@@ -44,6 +44,7 @@ struct LoopTraits {
   int failed_forwards = 0;
   // How many loops it lies in, itself included; 0 for a marked region.
   int depth = 0;
+  uint64_t paths = 1;
   // The same for its fastest path, if that is another.
   std::shared_ptr<const LoopTraits> fastest_path;
 };

@@ -18,7 +18,12 @@ inline ReturnRegisters return_registers(Isa isa) {
   return registers;
 }
 
-// Those in which a callee may get a pointer. AArch64 passes the place for a large result in x8.
+// On x86 the place for a large result is an argument like any other.
+inline bool points_to_result(Isa isa, Register reg) {
+  return isa == Isa::AArch64 && reg == Register::general(8);
+}
+
+// Those in which a callee may get a pointer.
 inline bool passes_pointers(Isa isa, Register reg) {
   if (reg.file() != RegisterFile::General) return false;
   constexpr unsigned kX86 = 0b11'1100'0110;

@@ -21,6 +21,8 @@ struct DataInRegister {
   bool is_whole = true;
   // It is a loaded word as it was.
   bool is_copy = false;
+  // How many loads in a row led to that word, each from the one before.
+  int loads_in_row = 0;
 
   void mix(const DataInRegister& other) {
     if (other.element_bytes == 0) return;
@@ -47,6 +49,10 @@ void follow_data(const Instruction& instruction, const RegisterRoles& roles,
   result.is_whole &= instruction.linear || instruction.form->operation == Operation::Move;
   result.is_copy = instruction.form->operation == Operation::Move && result.has_pointer &&
                    (instruction.loads() || data[instruction.reads[0].reg.id()].is_copy);
+  if (result.is_copy) {
+    result.loads_in_row = instruction.loads() ? data[memory->base.id()].loads_in_row + 1
+                                              : data[instruction.reads[0].reg.id()].loads_in_row;
+  }
   for (const Write& write : instruction.writes) {
     if (write.role == WriteRole::Result) data[write.reg.id()] = result;
   }
@@ -61,7 +67,10 @@ class Links {
         instruction.form->operation != Operation::Move) {
       return;
     }
-    if (memory.loads) loaded_.insert(memory.displacement);
+    // An array of pointers gets no deeper than this from trip to trip, and a list does.
+    constexpr int kTooDeep = 3;
+    if (memory.loads && data[memory.base.id()].loads_in_row >= kTooDeep)
+      loaded_.insert(memory.displacement);
     for (const Read& read : instruction.reads) {
       if (read.role == ReadRole::StoreData && data[read.reg.id()].is_copy)
         stored_.insert(memory.displacement);
@@ -93,8 +102,8 @@ DataDependence find_data_dependence(std::span<const Instruction> code) {
   DataInRegister count;
   Links links;
   bool follows_pointers = false;
-  // An index may come from the trip before, and a list's last node from the one before that.
-  for (int pass = 0; pass < 3; ++pass) {
+  // An index may come from the trip before, and a list shows only over several.
+  for (int pass = 0; pass < 4; ++pass) {
     for (const Instruction& instruction : code) {
       if (const auto& memory = instruction.memory) {
         const DataInRegister& base = data[memory->base.id()];

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "isa/calling_convention.h"
@@ -97,15 +99,19 @@ class AddressTracer {
     }
   }
 
-  // A callee that gets the address of a local variable may fill it in.
+  // A store to a local variable is for the first callee that gets its address. The next fills it in
+  // anew, as does one that returns its result there.
   void let_callee_write(Isa isa) {
     constexpr uint64_t kLargestFrame = 1 << 20;
     for (unsigned left = std::exchange(arguments_, 0); left != 0; left &= left - 1) {
-      const uint64_t address = value(Register::general(std::countr_zero(left)));
+      const Register argument = Register::general(std::countr_zero(left));
+      const uint64_t address = value(argument);
       const bool is_local = address - value(stack_pointer(isa)) < kLargestFrame ||
                             value(frame_pointer(isa)) - address - 1 < kLargestFrame;
       const auto* store = is_local ? stores_.youngest_overlapping(address, 1) : nullptr;
       if (!store) continue;
+      const bool is_first = handed_on_.emplace(store->iteration, store->step, address).second;
+      if (is_first && !points_to_result(isa, argument)) continue;
       const uint64_t result = unknown_value(combine_seeds(++calls_, address));
       stores_.add({store->address, result, store->bytes, kCallee, iteration_});
     }
@@ -282,6 +288,8 @@ class AddressTracer {
   bool has_calls_;
   // A bit for each argument register that was set since the last call.
   unsigned arguments_ = 0;
+  // The iteration, step and address of each store whose address a callee has had.
+  std::set<std::tuple<int, int, uint64_t>> handed_on_;
   std::array<uint64_t, Register::kCount> values_{};
   uint64_t calls_ = 0;
   int iteration_ = 0;

@@ -89,6 +89,12 @@ HotLoop analyze_hot_loop(const Program& program, const ProfiledLoopPlace& origin
   Region whole = loop_region(program, flow, origin.loop);
   Region path = hot_path_region(program, flow, origin.loop, origin.evidence, core);
   path.name = whole.name;
+  if (std::ranges::find_first_of(whole.errno_calls, path.paths[0].code, {}, {},
+                                 &Instruction::address) != whole.errno_calls.end()) {
+    path.notes.emplace_back(
+        "This path sets errno, so the square root's argument is often negative. The loop's own "
+        "cycles leave it out.");
+  }
   HotLoop hot{analyze_loop(program, std::move(whole), core, options),
               analyze_loop(program, std::move(path), core, options)};
   for (const auto& [address, place] : origin.evidence.samples) {

@@ -260,6 +260,7 @@ def test_the_remedy_for_a_call_fits_the_callee(loop, callee, remedy):
 
 @pytest.mark.parametrize("lines, is_advised", [
     (["lock add qword ptr [rdi], 1"], True), (["lock add qword ptr [rdi+rax], 1"], False),
+    (["lock inc dword ptr [rdi]", "mov [rsi+rax], ecx", "lock dec dword ptr [rdi]"], False),
     (["mov ecx, 1", "lock xadd [rdi], ecx", "mov [rsi+rax], ecx"], False)])
 def test_a_shared_counter_is_better_updated_once(loop, lines, is_advised):
     assert ("atomic" in advice(loop(x86_loop(*lines)))) == is_advised

@@ -359,10 +359,12 @@ def test_a_return_register_outlives_a_callee_that_leaves_it_alone(portent, calle
 
 @pytest.mark.parametrize("argument, chains", [
     ("lea rdi, [rsp + 8]", False), ("lea rdi, [rsp + 16]", True), ("lea r10, [rsp + 8]", True)])
-def test_a_callee_fills_in_the_variable_whose_address_it_gets(portent, argument, chains):
+def test_the_second_callee_to_get_a_variable_fills_it_in(portent, argument, chains):
     """Skylake forwards a vector in 5 cycles and divides in 14."""
     body = f"{argument}; call f; movsd xmm1, [rsp + 8]; divsd xmm1, xmm2; movsd [rsp + 8], xmm1"
-    assert loop(portent, "skylake", body)["bounds"]["dependencies"] == (19 if chains else 1)
+    assert loop(portent, "skylake", body)["bounds"]["dependencies"] == 19
+    body += "; lea rdi, [rsp + 8]; call g"
+    assert loop(portent, "skylake", body)["bounds"]["dependencies"] == (19 if chains else 2)
 
 
 TICKING = """Disassembly of section .text.tick:
