@@ -114,11 +114,12 @@ void leave_loop(MachineCode& code, const LoopBody& body) {
   if (std::ranges::any_of(body.code, is_x87))
     code.append(fmt::format("fnstsw ax; or [{}], al", kX87Status));
   // The store queue would hide its last hundred stores from the clock, but fewer in a short run.
-  // A fence after non-temporal stores waits for memory.
+  // A locked operation waits for them; mfence does too, but now and then for far longer. After
+  // non-temporal stores either waits for memory.
   const auto bypasses = [](const Instruction& each) { return each.form->bypasses_caches; };
   if (std::ranges::any_of(body.code, &Instruction::stores) &&
       std::ranges::none_of(body.code, bypasses))
-    code.append("mfence");
+    code.append(fmt::format("lock or dword ptr [{}], 0", kSavedFirst));
   code.stop_clock();
 }
 
