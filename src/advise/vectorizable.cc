@@ -82,6 +82,16 @@ bool rotates_values(const LoopFacts& facts, int start) {
   return false;
 }
 
+// Only its last iteration leaves a result, so the store is there because each must be seen.
+bool only_overwrites(const LoopFacts& facts) {
+  const auto stores = facts.where([&](int i) { return facts.code[i].stores(); });
+  return facts.chains.empty() && !stores.empty() &&
+         std::ranges::all_of(
+             stores,
+             [&](int i) { return facts.stays_in_place(i) && !facts.of[i].access->on_stack; }) &&
+         facts.loop.paths.size() == 1;
+}
+
 }  // namespace
 
 bool is_vectorizable(const LoopFacts& facts) {
@@ -92,7 +102,7 @@ bool is_vectorizable(const LoopFacts& facts) {
          facts.where([&](int i) { return adds_with_carry(facts, i); }).empty() &&
          facts.where([&](int i) { return rotates_values(facts, i); }).empty() &&
          has_known_trip_count(facts) && !updates_through_data(facts) &&
-         !carries_state_through_branches(facts) &&
+         !carries_state_through_branches(facts) && !only_overwrites(facts) &&
          std::ranges::all_of(facts.chains, [](const DataChain& chain) {
            return chain.kind == ChainKind::Reduction || chain.kind == ChainKind::False;
          });

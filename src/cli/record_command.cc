@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cctype>
+
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -6,6 +9,18 @@
 
 namespace portent {
 namespace {
+
+// As it must be typed in a shell.
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_./-+:@,").find(c) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
+  return word + "'";
+}
 
 class RecordCommand : public Command {
  public:
@@ -33,7 +48,8 @@ class RecordCommand : public Command {
     if (!quiet_ && outcome.header.rank.value_or(0) == 0) {
       print_note(fmt::format("{} of {}{}; see `portent report {}`",
                              count_of(outcome.samples, "sample"), outcome.header.event,
-                             outcome.header.rank ? " on rank 0" : "", options_.directory));
+                             outcome.header.rank ? " on rank 0" : "",
+                             shell_word(options_.directory)));
     }
     return outcome.status;
   }

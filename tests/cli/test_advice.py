@@ -266,6 +266,12 @@ def test_a_shared_counter_is_better_updated_once(loop, lines, is_advised):
     assert ("atomic" in advice(loop(x86_loop(*lines)))) == is_advised
 
 
+@pytest.mark.parametrize("place, is_advised", [("[rdi]", False), ("[rdi+rax]", True)])
+def test_a_loop_that_overwrites_one_place_is_no_vector_loop(loop, place, is_advised):
+    text = x86_loop("movsd xmm0, [rsi+rax]", "mulsd xmm0, xmm1", f"movsd {place}, xmm0")
+    assert ("vectorize" in advice(loop(text))) == is_advised
+
+
 def test_no_scalar_integer_work(loop):
     region = loop(x86_loop("mov rcx, rax", "imul rcx, r8", "imul rcx, r9", "imul rcx, r10",
                            "movsd xmm0, [rsi+rcx]"))

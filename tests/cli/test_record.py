@@ -2,6 +2,7 @@
 import os
 import pathlib
 import pty
+import shlex
 import shutil
 import signal
 import subprocess
@@ -86,6 +87,12 @@ def test_leaves_the_programs_streams_and_flags_alone(portent, tmp_path):
     done = portent.run("record", "-q", "-o", tmp_path, "--", "sh", "-c", 'cat; echo "$@"', "sh",
                        "--help", "-o", "--", stdin="in\n")
     assert (done.stdout, done.stderr) == ("in\n--help -o --\n", "")
+
+
+def test_the_command_that_it_suggests_can_be_pasted(portent, tmp_path):
+    folder = tmp_path / "it's here"
+    command = portent.run("record", "-o", folder, "--", "true").stderr.split("`")[1]
+    assert shlex.split(command) == ["portent", "report", str(folder)]
 
 
 def test_missing_program_leaves_no_recording(portent, tmp_path):
