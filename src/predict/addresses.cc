@@ -3,19 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <set>
-#include <tuple>
 #include <utility>
 
 #include "isa/calling_convention.h"
 #include "isa/stand_in.h"
+#include "predict/callee_stores.h"
 #include "predict/store_log.h"
 
 namespace portent {
 namespace {
-
-// The step of a store that a callee makes.
-constexpr int kCallee = -1;
 
 class AddressTracer {
  public:
@@ -85,35 +81,10 @@ class AddressTracer {
     write_results(step, address, loaded);
     if (linear && linear->destination)
       values_[linear->destination.id()] = sum + instruction.bytes_popped_by_callee();
-    if (has_calls_) note_arguments(instruction);
+    if (has_calls_) callee_stores_.follow(instruction, values_, iteration_, stores_);
     if (!instruction.is_call()) return;
-    let_callee_write(instruction.isa());
     for (const Register result : results_of_call(instruction)) {
       values_[result.id()] = unknown_value(combine_seeds(++calls_, result.id()));
-    }
-  }
-
-  void note_arguments(const Instruction& instruction) {
-    for (const Write& write : instruction.writes) {
-      if (passes_pointers(instruction.isa(), write.reg)) arguments_ |= 1U << write.reg.number();
-    }
-  }
-
-  // A store to a local variable is for the first callee that gets its address. The next fills it in
-  // anew, as does one that returns its result there.
-  void let_callee_write(Isa isa) {
-    constexpr uint64_t kLargestFrame = 1 << 20;
-    for (unsigned left = std::exchange(arguments_, 0); left != 0; left &= left - 1) {
-      const Register argument = Register::general(std::countr_zero(left));
-      const uint64_t address = value(argument);
-      const bool is_local = address - value(stack_pointer(isa)) < kLargestFrame ||
-                            value(frame_pointer(isa)) - address - 1 < kLargestFrame;
-      const auto* store = is_local ? stores_.youngest_overlapping(address, 1) : nullptr;
-      if (!store) continue;
-      const bool is_first = handed_on_.emplace(store->iteration, store->step, address).second;
-      if (is_first && !points_to_result(isa, argument)) continue;
-      const uint64_t result = unknown_value(combine_seeds(++calls_, address));
-      stores_.add({store->address, result, store->bytes, kCallee, iteration_});
     }
   }
 
@@ -163,7 +134,7 @@ class AddressTracer {
     const auto* store =
         has_known_bytes(step) ? stores_.youngest_overlapping(address, access.bytes) : nullptr;
     const int distance = store ? iteration_ - store->iteration : 0;
-    access.follows_callee = store && store->step == kCallee;
+    access.follows_callee = store && store->step == CalleeStores::kStep;
     // Two streams that merely cross meet in one iteration, not in the next too.
     if (!store || access.follows_callee ||
         (is_last_ && (access.store != store->step || access.distance != distance))) {
@@ -210,7 +181,7 @@ class AddressTracer {
     const auto add_range = [&](uint64_t first, int64_t count) {
       if (count <= 0 || found.full()) return;
       const auto* other = stores_.youngest_overlapping(first, static_cast<int>(count));
-      if (!other || other->step == kCallee) return;
+      if (!other || other->step == CalleeStores::kStep) return;
       found.push_back({other->step, iteration_ - other->iteration});
       add_stores_beside(*other, first, static_cast<int>(count), found);
     };
@@ -286,10 +257,7 @@ class AddressTracer {
   int granules_;
   bool has_entry_values_;
   bool has_calls_;
-  // A bit for each argument register that was set since the last call.
-  unsigned arguments_ = 0;
-  // The iteration, step and address of each store whose address a callee has had.
-  std::set<std::tuple<int, int, uint64_t>> handed_on_;
+  CalleeStores callee_stores_;
   std::array<uint64_t, Register::kCount> values_{};
   uint64_t calls_ = 0;
   int iteration_ = 0;

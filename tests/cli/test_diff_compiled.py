@@ -79,35 +79,40 @@ def test_a_call_fewer_is_not_less_unrolling(gate):
 
 
 def old_and_new(template, old, new):
-    return f"#ifdef NEW\n{template.replace('@', new)}\n#else\n{template.replace('@', old)}\n#endif\n"
+    before, after = template.replace("@", old), template.replace("@", new)
+    return f"#ifdef NEW\n{after}\n#else\n{before}\n#endif\n"
 
 
 def test_a_slower_rare_path_hides_no_regression(gate):
-    source = old_and_new("void g(int);\nvoid f(int n, int *y, int m) { for (int i = 0; i < n; i++) {\n"
-                         "if (y[i] < 0) { g(y[i] / m / m / m); continue; }\ny[i] = y[i] @ m; } }",
-                         "+", "%")
+    source = old_and_new(
+        "void g(int);\nvoid f(int n, int *y, int m) { for (int i = 0; i < n; i++) {\n"
+        "if (y[i] < 0) { g(y[i] / m / m / m); continue; }\ny[i] = y[i] @ m; } }",
+        "+", "%")
     assert "the fastest path" in gate(source, "-c", "-g", status=3).stdout
 
 
 def test_fused_loops_are_compared_with_both_old_ones(gate):
-    source = old_and_new("void f(long n, float *restrict x, float *restrict y, float *restrict z) {\n"
-                         "for (long i = 0; i < n; i++) { y[i] = x[i] + 1;\n@ z[i] = x[i] * 3; } }",
-                         "} for (long i = 0; i < n; i++) {", "")
+    source = old_and_new(
+        "void f(long n, float *restrict x, float *restrict y, float *restrict z) {\n"
+        "for (long i = 0; i < n; i++) { y[i] = x[i] + 1;\n@ z[i] = x[i] * 3; } }",
+        "} for (long i = 0; i < n; i++) {", "")
     assert "took over the work of" in gate(source, "-c", "-g", status=0).stdout
 
 
 @pytest.mark.parametrize("old, new", [("i", "i * s"), ("j * n + i", "i * n + j")])
 def test_a_loop_that_loses_its_stride_of_one_fails(gate, old, new):
-    source = old_and_new("void f(int n, long s, double *restrict y, double *x) {\n"
-                         "for (int j = 0; j < n; j++)\n"
-                         "for (int i = 0; i < n; i++) y[@] += x[@]; }", old, new)
+    source = old_and_new(
+        "void f(int n, long s, double *restrict y, double *x) {\n"
+        "for (int j = 0; j < n; j++)\n"
+        "for (int i = 0; i < n; i++) y[@] += x[@]; }", old, new)
     gate(source, "-c", "-g", status=3)
 
 
 def test_a_new_inner_loop_is_pointed_out(gate):
-    source = old_and_new("unsigned f(int n, unsigned c, unsigned *t) { while (n--) {\n@ } return c; }",
-                         "c = t[c & 255] ^ c >> 8;",
-                         "for (unsigned k = 0; k < *t; k++) c = c >> 1 ^ (0xedb88320 & -(c & 1));")
+    source = old_and_new(
+        "unsigned f(int n, unsigned c, unsigned *t) { while (n--) {\n@ } return c; }",
+        "c = t[c & 255] ^ c >> 8;",
+        "for (unsigned k = 0; k < *t; k++) c = c >> 1 ^ (0xedb88320 & -(c & 1));")
     assert "depth 1 -> 2" in gate(source, "-c", "-g", "-fno-unroll-loops", status=0).stdout
 
 

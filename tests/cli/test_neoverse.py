@@ -99,7 +99,8 @@ def test_a_counter_that_waits_for_the_port_of_its_predicate_is_named(portent):
 
 
 @pytest.mark.parametrize("cpu, body, cycles", [
-    ("V2", "fcmlt p0.s, p1/z, z0.s, #0.0; ld1rw z1.s, p0/z, [x0]; fadd z0.s, z0.s, z1.s", 2 + 6 + 2),
+    ("V2", "fcmlt p0.s, p1/z, z0.s, #0.0; ld1rw z1.s, p0/z, [x0]; fadd z0.s, z0.s, z1.s",
+     2 + 6 + 2),
     ("V2", "fcmlt p0.s, p1/z, z0.s, #0.0; ld1w z1.s, p0/z, [x0]; fadd z0.s, z0.s, z1.s", 2 + 6 + 2),
     ("V2", "uadalp v0.4s, v1.8h", 1),
     ("V2", "add v0.4s, v0.4s, v1.4s; uadalp v0.4s, v1.8h", 2 + 4),
