@@ -21,6 +21,17 @@
 namespace portent {
 namespace {
 
+// The two ways to keep a spreadsheet from reading 4801e8 as a number.
+std::string_view without_text_guard(std::string_view cell) {
+  // Within a quoted field, the quotes are doubled.
+  for (const std::string_view opening : {R"(="")", R"(=")"}) {
+    const std::string_view closing = opening.substr(1);
+    if (cell.starts_with(opening) && cell.substr(opening.size()).ends_with(closing))
+      return cell.substr(opening.size(), cell.size() - opening.size() - closing.size());
+  }
+  return cell.starts_with('\'') ? cell.substr(1) : cell;
+}
+
 // Enough hex that handing it to a thread costs nothing beside predicting it.
 constexpr size_t kBatchPieceBytes = 8192;
 
@@ -157,17 +168,18 @@ class BatchCommand : public Command {
 
   BatchRow predict_row(const CsvCell& cell, const Core& core, RowTally& hypothetical) {
     BatchRow row{cell.text, core.name()};
+    const std::string_view hex = without_text_guard(cell.text);
     try {
-      if (cell.in_long_row && parse_hex(cell.text).size() == 1) {
+      if (cell.in_long_row && parse_hex(hex).size() == 1) {
         fail(
             "the row has more fields than the header; quote bytes that are written with "
             "separators");
       }
-      const HexEstimate estimate = estimate_hex(cell.text, core, options_.run);
+      const HexEstimate estimate = estimate_hex(hex, core, options_.run);
       row.estimate = static_cast<const Estimate&>(estimate);
       hypothetical.add_if(!estimate.missing_extension.empty(), cell);
       if (timer_) {
-        const LoopMeasurement measurement = timer_->measure_hex(cell.text, core, options_.run);
+        const LoopMeasurement measurement = timer_->measure_hex(hex, core, options_.run);
         row.measured = measurement.trusted_cycles();
         if (row.measured) row.measured_spread = measurement.spread;
         row.error = measurement.problem;

@@ -28,6 +28,11 @@ def test_reads_csv_as_people_save_it(portent, text):
     assert [row["cycles"] for row in batch(portent, text)] == ["3.00", "6.00"]
 
 
+def test_a_spreadsheet_s_guards_for_text_are_read(portent):
+    text = f'hex\n="{IMUL_HEX}"\n"=""{IMUL_HEX}"""\n\'{IMUL_HEX}\n'
+    assert [row["cycles"] for row in batch(portent, text)] == ["3.00"] * 3
+
+
 def test_a_first_row_of_letters_is_not_taken_for_the_header(portent):
     rows = batch(portent, "hex,format\nffcf,hex\n90,hex\n")
     assert [row["hex"] for row in rows] == ["ffcf", "90"]
