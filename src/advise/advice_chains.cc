@@ -35,6 +35,16 @@ double cycles_of_work_alone(const LoopFacts& facts) {
   return bound_resources(facts.core, work).estimate.cycles;
 }
 
+int bits_taken_one_by_one(const LoopFacts& facts, const DataChain& chain) {
+  int bits = 0;
+  for (const int i : chain.instructions) {
+    const Form& form = facts.form(i);
+    const bool one_by_one = !form.packed || reduces_to_scalar(form);
+    if (form.floating_point && one_by_one && is_arithmetic(form)) bits += facts.data_bits(i);
+  }
+  return bits;
+}
+
 }  // namespace
 
 std::string warn_of_fused_reduction(const LoopFacts& facts) {
@@ -103,14 +113,18 @@ std::optional<Advice> advise_reassociating(const Findings& findings) {
   const DataChain* chain = limiting_chain(facts, ChainKind::Reduction);
   const int width = packed_width(facts);
   if (!chain || chain->through_memory || width == 0) return std::nullopt;
-  int scalar_bits = 0;
-  for (const int i : chain->instructions) {
-    const Form& form = facts.form(i);
-    const bool one_by_one = !form.packed || reduces_to_scalar(form);
-    if (form.floating_point && one_by_one && is_arithmetic(form)) scalar_bits += facts.data_bits(i);
+  if (bits_taken_one_by_one(facts, *chain) < width) return std::nullopt;
+  std::vector<const DataChain*> chains;
+  std::vector<int> instructions;
+  for (const DataChain& each : facts.chains) {
+    if (each.kind != ChainKind::Reduction || each.through_memory ||
+        bits_taken_one_by_one(facts, each) < width)
+      continue;
+    chains.push_back(&each);
+    instructions.insert(instructions.end(), each.instructions.begin(), each.instructions.end());
   }
-  if (scalar_bits < width) return std::nullopt;
-  const std::optional<WhatIf> outcome = reduce_in_vectors(facts, *chain, width);
+  std::ranges::sort(instructions);
+  const std::optional<WhatIf> outcome = reduce_in_vectors(facts, chains, width);
   if (!is_worthwhile(outcome)) return std::nullopt;
   const bool was_allowed = findings.flags.reassociates;
   return Advice{
@@ -123,7 +137,7 @@ std::optional<Advice> advise_reassociating(const Findings& findings) {
       fmt::format("{} {}. The rounding changes.{}",
                   was_allowed ? "Use" : "Build with -ffast-math, or use",
                   simd_directive(findings, " reduction"), warn_of_fused_reduction(facts)),
-      chain->instructions,
+      instructions,
       outcome};
 }
 

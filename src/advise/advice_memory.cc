@@ -92,22 +92,27 @@ std::optional<Advice> advise_on_carried_store(const Findings& findings) {
   const LoopFacts& facts = findings.facts;
   const auto loads = facts.where([&](int i) {
     const InstructionFacts& known = facts.of[i];
-    return known.access && known.access->store_distance == 1 && known.traced.at_store &&
-           known.traced.within_store && !facts.stays_in_place(i) && !facts.code[i].stores() &&
-           facts.prediction.instructions[i].on_recurrence;
+    return known.access && known.access->store >= 0 && known.access->store_distance <= 1 &&
+           known.traced.at_store && known.traced.within_store && !facts.stays_in_place(i) &&
+           !facts.code[i].stores() && facts.prediction.instructions[i].on_recurrence;
   });
+  // In an unrolled loop, the others load from the same iteration.
+  const auto is_carried = [&](int i) { return facts.of[i].access->store_distance == 1; };
+  if (std::ranges::none_of(loads, is_carried)) return std::nullopt;
   const std::vector<int> accesses = with_their_stores(facts, loads);
   const std::optional<WhatIf> outcome = keep_in_registers(facts, accesses);
   if (!is_worthwhile(outcome)) return std::nullopt;
-  return Advice{"carry_in_register",
-                AdviceLevel::Gain,
-                "Carry the last result in a variable",
-                "Each iteration loads what the one before has just stored, so the way through "
-                "memory is on the recurrence.",
-                "Keep that element in a local variable for the next iteration, and still store it. "
-                "With `restrict` pointers the compiler may do so itself.",
-                accesses,
-                outcome};
+  return Advice{
+      "carry_in_register",
+      AdviceLevel::Gain,
+      "Carry the last result in a variable",
+      "Each iteration loads what the one before has just stored, so the way through "
+      "memory is on the recurrence.",
+      std::string(
+          "Keep that element in a local variable for the next iteration, and still store it.") +
+          (is_fortran(findings) ? "" : " With `restrict` pointers the compiler may do so itself."),
+      accesses,
+      outcome};
 }
 
 std::optional<Advice> advise_on_failed_forwarding(const Findings& findings) {

@@ -14,6 +14,10 @@ class Promoter {
  public:
   Promoter(const LoopFacts& facts, std::span<const int> accesses)
       : facts_(facts), accesses_(accesses), draft_(facts) {
+    for (const int access : accesses) {
+      if (const int maker = maker_of_stored_value(access); maker >= 0)
+        store_of_.emplace(maker, access);
+    }
     for (int i = 0; i < facts.size(); ++i) rewrite(i);
   }
 
@@ -24,6 +28,22 @@ class Promoter {
   bool is_dropped_load(int i) const {
     return is_promoted(i) && facts_.form(i).operation == Operation::Move &&
            !facts_.code[i].stores();
+  }
+
+  // The floating-point or vector arithmetic whose result a plain store writes, or -1. A compiler
+  // makes that result in the variable's own register, and not every core eliminates such a move.
+  int maker_of_stored_value(int i) const {
+    const Instruction& store = facts_.code[i];
+    if (!store.stores() || store.loads() || store.form->operation != Operation::Move) return -1;
+    for (const Use& use : facts_.of[i].inputs) {
+      if (use.read < 0 || store.reads[use.read].role != ReadRole::StoreData) continue;
+      const Instruction& maker = facts_.code[use.producer];
+      const bool fits = use.producer < i && is_arithmetic(*maker.form) &&
+                        maker.writes.size() == 1 && !is_scalar_integer(maker) &&
+                        store.reads[use.read].reg.file() == RegisterFile::Vector;
+      return fits ? use.producer : -1;
+    }
+    return -1;
   }
 
   Register home_of(int i) {
@@ -40,14 +60,17 @@ class Promoter {
   Instruction without_dropped_loads(int i) {
     Instruction instruction = facts_.code[i];
     for (const Use& use : facts_.of[i].inputs) {
-      if (use.read < 0 || !is_dropped_load(use.producer)) continue;
+      const auto store = store_of_.find(use.producer);
+      if (use.read < 0 || (!is_dropped_load(use.producer) && store == store_of_.end())) continue;
       const Register old = instruction.reads[use.read].reg;
-      const Register home = home_of(use.producer);
+      const Register home = home_of(store == store_of_.end() ? use.producer : store->second);
       const auto swap = [&](Register& reg) { reg = reg == old ? home : reg; };
       swap(instruction.reads[use.read].reg);
       if (instruction.memory) swap(instruction.memory->base), swap(instruction.memory->index);
       if (instruction.linear) swap(instruction.linear->first), swap(instruction.linear->second);
     }
+    if (const auto store = store_of_.find(i); store != store_of_.end())
+      instruction.writes[0].reg = home_of(store->second);
     return instruction;
   }
 
@@ -56,7 +79,9 @@ class Promoter {
     const Instruction instruction = without_dropped_loads(i);
     const bool must_store = instruction.stores() && !facts_.stays_in_place(i);
     if (!is_promoted(i) || must_store) draft_.add(i, instruction);
-    if (is_promoted(i)) add_register_form(i, instruction);
+    const auto made = is_promoted(i) ? store_of_.find(maker_of_stored_value(i)) : store_of_.end();
+    const bool is_at_home = made != store_of_.end() && made->second == i;
+    if (is_promoted(i) && !is_at_home) add_register_form(i, instruction);
   }
 
   void add_register_form(int i, const Instruction& instruction) {
@@ -83,6 +108,8 @@ class Promoter {
   std::span<const int> accesses_;
   Draft draft_;
   std::map<uint64_t, Register> homes_;
+  // The store that each such result goes to.
+  std::map<int, int> store_of_;
 };
 
 }  // namespace

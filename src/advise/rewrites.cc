@@ -139,23 +139,27 @@ std::optional<WhatIf> split_accumulators(const LoopFacts& facts, std::span<const
   return draft.predict(copies);
 }
 
-std::optional<WhatIf> reduce_in_vectors(const LoopFacts& facts, const DataChain& chain,
-                                        int vector_bits) {
+std::optional<WhatIf> reduce_in_vectors(const LoopFacts& facts,
+                                        std::span<const DataChain* const> chains, int vector_bits) {
+  std::vector<const DataChain*> chain_of(facts.size());
+  for (const DataChain* chain : chains) {
+    for (const int i : chain->instructions) chain_of[i] = chain;
+  }
   std::vector<bool> serves_chain(facts.size());
   for (int i = facts.size() - 1; i >= 0; --i) {
     const Operation operation = facts.form(i).operation;
     const bool hands_over =
         (operation == Operation::Shuffle || operation == Operation::Move) && !facts.code[i].memory;
-    serves_chain[i] = chain.holds(i) ||
+    serves_chain[i] = chain_of[i] != nullptr ||
                       (hands_over && std::ranges::all_of(facts.of[i].outputs, [&](const Use& use) {
                          return serves_chain[use.consumer];
                        }));
   }
-  Register total;
-  int bits_done = 0;
+  std::map<const DataChain*, std::pair<Register, int>> progress;
   return rewrite_chosen(facts, facts.where([&](int i) { return serves_chain[i]; }),
                         [&](Draft& draft, int i) {
                           if (!is_arithmetic(facts.form(i))) return;
+                          auto& [total, bits_done] = progress[chain_of[i]];
                           bits_done += facts.data_bits(i);
                           if (bits_done % vector_bits != 0) return;
                           if (!total) total = draft.spare(RegisterFile::Vector);

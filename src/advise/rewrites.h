@@ -23,10 +23,10 @@ std::optional<WhatIf> replace_instructions(const LoopFacts& facts, std::span<con
 std::optional<WhatIf> split_accumulators(const LoopFacts& facts, std::span<const int> accumulating,
                                          int copies);
 
-// The scalar operations of a reduction, and the shuffles that only hand them their elements, become
-// packed operations of this width.
-std::optional<WhatIf> reduce_in_vectors(const LoopFacts& facts, const DataChain& chain,
-                                        int vector_bits);
+// The scalar operations of these reductions, and the shuffles that only hand them their elements,
+// become packed operations of this width.
+std::optional<WhatIf> reduce_in_vectors(const LoopFacts& facts,
+                                        std::span<const DataChain* const> chains, int vector_bits);
 
 // The addition that alone uses a floating-point product, or -1.
 int fusible_addition(const LoopFacts& facts, int multiply);

@@ -272,6 +272,19 @@ def test_a_loop_that_overwrites_one_place_is_no_vector_loop(loop, place, is_advi
     assert ("vectorize" in advice(loop(text))) == is_advised
 
 
+def test_two_ordered_sums_are_both_reordered(loop):
+    text = arm_loop("ld1d z2.d, p0/z, [x0, x3, lsl 3]", "fadda d0, p0, d0, z2.d",
+                    "fadda d1, p0, d1, z2.d", "incd x3")
+    assert advice(loop(text, "neoverse-v1"))["reassociate"]["cycles"] == 2
+
+
+def test_a_promoted_sum_takes_only_its_addition(loop):
+    """Neoverse V2 adds in 2 cycles, and does not eliminate a move of a scalar."""
+    text = arm_loop("ldr d0, [x0]", "ldr d1, [x1]", "fadd d0, d0, d1", "str d0, [x0]",
+                    "str d2, [x1], 8")
+    assert advice(loop(text, "neoverse-v2"))["restrict"]["cycles"] == 2
+
+
 def test_no_scalar_integer_work(loop):
     region = loop(x86_loop("mov rcx, rax", "imul rcx, r8", "imul rcx, r9", "imul rcx, r10",
                            "movsd xmm0, [rsi+rcx]"))
