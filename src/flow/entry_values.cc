@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "flow/spill_slots.h"
 #include "isa/calling_convention.h"
 
 namespace portent {
@@ -108,6 +109,7 @@ class EntryTracer {
       : graph_(graph),
         forest_(forest),
         granules_(granules),
+        spills_(graph.instructions),
         order_(blocks_in_postorder(graph)),
         at_entries_(forest.loops.size()),
         at_headers_(forest.loops.size()),
@@ -128,6 +130,7 @@ class EntryTracer {
  private:
   void follow_blocks() {
     at_ends_.assign(graph_.blocks.size(), std::nullopt);
+    spills_.forget();
     for (const int block : std::views::reverse(order_)) {
       GeneralValues values = merge_values(graph_, block, at_ends_);
       const uint64_t seed = ~(2 * static_cast<uint64_t>(block) + 1);
@@ -142,7 +145,11 @@ class EntryTracer {
       } else if (std::ranges::any_of(graph_.blocks[block].predecessors, is_to_come)) {
         forget_values(~GeneralSet(), seed, values);
       }
-      advance_values(graph_.code(block), values, granules_);
+      for (const Instruction& each : graph_.code(block)) {
+        const std::optional<uint64_t> reloaded = spills_.follow(each, values);
+        advance_values({&each, 1}, values, granules_);
+        if (reloaded) values[each.writes[0].reg.number()] = *reloaded;
+      }
       at_ends_[block] = values;
     }
   }
@@ -187,6 +194,7 @@ class EntryTracer {
   const FlowGraph& graph_;
   const LoopForest& forest_;
   int granules_;
+  SpillSlots spills_;
   std::vector<int> order_;
   std::vector<std::optional<GeneralValues>> at_ends_;
   // By loop: in its first trip, and in any trip.

@@ -367,6 +367,18 @@ def test_the_second_callee_to_get_a_variable_fills_it_in(portent, argument, chai
     assert loop(portent, "skylake", body)["bounds"]["dependencies"] == (19 if chains else 2)
 
 
+@pytest.mark.parametrize("between, chains", [
+    ("", True), ("lea 16(%rsp), %r8", True), ("mov %rsp, %r8", False),
+    ("test %ecx, %ecx; jz on; mov %r8, 8(%rsp); on:", False)])
+def test_a_stride_that_is_spilled_once_is_followed(portent, between, chains):
+    """Skylake forwards a vector in 5 cycles and multiplies in 4."""
+    text = (f"f: mov %rsi, %r9; neg %r9; mov %r9, 8(%rsp); {between}; mov 8(%rsp), %r9; "
+            "top: vmulsd (%rdi,%r9), %xmm1, %xmm0; vmovsd %xmm0, (%rdi); add %rsi, %rdi; "
+            "dec %edx; jne top; ret; .type f, @function\n")
+    [region] = portent.regions(text.replace("; ", "\n"), "skylake")
+    assert region["bounds"]["dependencies"] == (9 if chains else 1)
+
+
 TICKING = """Disassembly of section .text.tick:
 
 0000000000000000 <tick>:
