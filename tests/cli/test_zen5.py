@@ -114,7 +114,7 @@ ROUND_TRIPS = {
 
 @pytest.mark.parametrize("body", ROUND_TRIPS)
 def test_timed_round_trips(portent, body):
-    assert predict(portent, body)["cycles"] == pytest.approx(ROUND_TRIPS[body], rel=0.06)
+    assert predict(portent, body)["cycles"] == pytest.approx(ROUND_TRIPS[body], rel=0.02)
 
 
 SUM = "vaddps ymm1, ymm13, ymm15"
