@@ -67,7 +67,8 @@ class DataTracer {
     const bool rearranges =
         !reads_result && !values.empty() && rearranges_lanes(instruction, values.size());
     const bool only_moves = rearranges || operation == Operation::Move ||
-                            operation == Operation::Convert || operation == Operation::Shuffle;
+                            operation == Operation::Convert || operation == Operation::Shuffle ||
+                            fits_any(instruction.form->mnemonic, "*blendp? *blendd *blendw");
     use_.rearranges |= rearranges;
     // Values are not followed through the stack.
     if (instruction.stores() && instruction.memory->base == stack_pointer(instruction.isa()))
@@ -86,9 +87,10 @@ class DataTracer {
     }
   }
 
-  DataUse finish() {
-    for (const Value& value : values_) use_.values += lanes_are_known_ ? value.lanes_used : 0;
-    return use_;
+  DataUse use_so_far() const {
+    DataUse use = use_;
+    for (const Value& value : values_) use.values += lanes_are_known_ ? value.lanes_used : 0;
+    return use;
   }
 
  private:
@@ -125,9 +127,16 @@ class DataTracer {
 DataUse trace_data_use(const RegionAnalysis& analysis, std::span<const int> loads) {
   DataTracer tracer(*analysis.core);
   const std::vector<Instruction>& code = analysis.path().code;
-  for (int position = 0; position < std::ssize(code); ++position)
-    tracer.run(code[position], std::ranges::binary_search(loads, position));
-  return tracer.finish();
+  const auto run_iteration = [&] {
+    for (int position = 0; position < std::ssize(code); ++position)
+      tracer.run(code[position], std::ranges::binary_search(loads, position));
+    return tracer.use_so_far();
+  };
+  DataUse use = run_iteration();
+  // A value may wait an iteration for its use, and then be handed on once more.
+  const int before_last = run_iteration().results;
+  use.steady_results = run_iteration().results - before_last;
+  return use;
 }
 
 }  // namespace portent

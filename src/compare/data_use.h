@@ -13,6 +13,8 @@ struct DataUse {
   int values = 0;
   // The lanes of all the arithmetic that depends on them; a fused multiply-add counts twice.
   int results = 0;
+  // The same in a later iteration, which also has the values that earlier ones loaded.
+  int steady_results = 0;
   // Whether vectors are taken apart or put together on the way there.
   bool rearranges = false;
 };

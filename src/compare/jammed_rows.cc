@@ -14,16 +14,32 @@ namespace {
 
 constexpr int kMostRows = 16;
 
-// The fewest other blocks by which a loop of one block is started again; none if that is far.
-std::vector<int> way_round(const FlowGraph& graph, int body) {
+std::span<const Instruction> code_of(const FunctionFlow& flow, int loop) {
+  return flow.graph.code(flow.forest.loops[loop].header);
+}
+
+// GCC enters a loop behind the moves that hand loaded values on to the next iteration.
+bool is_one_block_but_for_moves(const FunctionFlow& flow, const Loop& loop) {
+  const auto hands_value_on = [](const Instruction& each) {
+    return each.form->operation == Operation::Move && !each.memory && !each.linear.has_value() &&
+           each.flow == Flow::Next;
+  };
+  return std::ranges::all_of(loop.blocks, [&](int block) {
+    return block == loop.header || std::ranges::all_of(flow.graph.code(block), hands_value_on);
+  });
+}
+
+// The fewest other blocks by which such a loop is started again; none if that is far.
+std::vector<int> way_round(const FunctionFlow& flow, int loop) {
   constexpr size_t kMostBlocks = 256;
+  const int body = flow.forest.loops[loop].header;
   std::map<int, int> came_from = {{body, body}};
   std::vector<int> reached = {body};
   for (size_t next = 0; next < reached.size() && next < kMostBlocks; ++next) {
     const int block = reached[next];
-    for (const int to : graph.blocks[block].successors) {
+    for (const int to : flow.graph.blocks[block].successors) {
       if (came_from.emplace(to, block).second) reached.push_back(to);
-      if (to != body || block == body) continue;
+      if (to != body || flow.forest.loop_of_block[block] == loop) continue;
       std::vector<int> way;
       for (int back = block; back != body; back = came_from[back]) way.push_back(back);
       return {way.rbegin(), way.rend()};
@@ -61,28 +77,20 @@ bool is_fraction_of(uint64_t distance, uint64_t step) {
   return false;
 }
 
-struct Copies {
-  // The loops beside it with the same work, and those of them that are seen to walk a row within
-  // the step of the loop around. Both count the loop itself.
-  int alike = 0;
-  int on_next_rows = 1;
-};
-
-// `access` is a position in the loop.
-Copies copies_in_parent(const FunctionFlow& flow, int loop, size_t access, uint64_t step) {
-  const auto code_of = [&](int each) { return flow.graph.code(flow.forest.loops[each].header); };
+// The same code on a row that lies within the step of the loop around. `access` is a position in
+// it.
+int copies_in_parent(const FunctionFlow& flow, int loop, size_t access, uint64_t step) {
   const auto start_of = [&](int each) {
     EntryValues values = flow.entry_values[each].value_or(EntryValues());
-    return run_iteration(code_of(each), values)[access];
+    return run_iteration(code_of(flow, each), values)[access];
   };
   const auto opcode = [](const Instruction& each) { return each.form->opcode; };
-  Copies copies;
-  for (const int sibling : flow.forest.loops[flow.forest.loops[loop].parent].children) {
-    copies.alike += opcodes_of_work(code_of(sibling)) == opcodes_of_work(code_of(loop));
-    if (!std::ranges::equal(code_of(sibling), code_of(loop), {}, opcode, opcode)) continue;
-    copies.on_next_rows += is_fraction_of(start_of(sibling) - start_of(loop), step);
-  }
-  return copies;
+  const auto is_copy = [&](int sibling) {
+    return std::ranges::equal(code_of(flow, sibling), code_of(flow, loop), {}, opcode, opcode) &&
+           is_fraction_of(start_of(sibling) - start_of(loop), step);
+  };
+  const Loop& parent = flow.forest.loops[flow.forest.loops[loop].parent];
+  return 1 + static_cast<int>(std::ranges::count_if(parent.children, is_copy));
 }
 
 // A step that is known only at run time may have another stand-in in each build, but shows its
@@ -114,12 +122,15 @@ bool steps_further_from(int rows, const LoopRows& more, const LoopRows& fewer) {
 
 LoopRows find_rows(const FunctionFlow& flow, int loop) {
   const Loop& shape = flow.forest.loops[loop];
-  if (shape.parent < 0 || shape.blocks.size() != 1 || !flow.entry_values[loop]) return {};
-  const std::span<const Instruction> code = flow.graph.code(shape.header);
-  // Each access is held against all the others.
+  if (shape.parent < 0 || !is_one_block_but_for_moves(flow, shape) || !flow.entry_values[loop])
+    return {};
+  const std::span<const Instruction> code = code_of(flow, loop);
+  // Each access is held against all the others, and so is each loop.
   constexpr size_t kLongestLoop = 1000;
-  if (code.size() > kLongestLoop) return {};
-  const std::vector<int> way = way_round(flow.graph, shape.header);
+  constexpr size_t kMostSiblings = 128;
+  if (code.size() > kLongestLoop || flow.forest.loops[shape.parent].children.size() > kMostSiblings)
+    return {};
+  const std::vector<int> way = way_round(flow, loop);
   const auto go_round = [&](EntryValues values) {
     for (const int block : way) advance_values(flow.graph.code(block), values);
     return values;
@@ -148,9 +159,12 @@ LoopRows find_rows(const FunctionFlow& flow, int loop) {
   for (const size_t i : stepped) found.all_steps.insert(restarted[i] - first[i]);
   if (stepped.empty()) return found;
   const size_t lead = stepped.front();
-  const auto [alike, copies] = copies_in_parent(flow, loop, lead, restarted[lead] - first[lead]);
+  const int copies = copies_in_parent(flow, loop, lead, restarted[lead] - first[lead]);
   found.in_outer_trip = copies;
-  found.alike_loops = alike;
+  found.work = opcodes_of_work(code);
+  for (const int sibling : flow.forest.loops[shape.parent].children) {
+    if (sibling != loop) found.work_beside.insert(opcodes_of_work(code_of(flow, sibling)));
+  }
   for (int rows = kMostRows; rows > 1; --rows) {
     const auto has_neighbour = [&](size_t i) {
       return std::ranges::any_of(streams, [&](uint64_t other) {
@@ -171,9 +185,12 @@ LoopRows find_rows(const FunctionFlow& flow, int loop) {
 }
 
 bool steps_further(const LoopRows& more, const LoopRows& fewer) {
-  // A copy that starts where the last one ended is not seen to walk the next row.
-  return steps_further_from(fewer.in_outer_trip, more, fewer) ||
-         steps_further_from(fewer.count * fewer.alike_loops, more, fewer);
+  if (steps_further_from(fewer.in_outer_trip, more, fewer)) return true;
+  // A copy that starts where the last one ended is not seen to walk the next row. Jamming takes
+  // such copies away, and leaves loops that only happen to be alike.
+  const auto copies = 1 + static_cast<int>(fewer.work_beside.count(fewer.work));
+  return !more.work_beside.contains(fewer.work) &&
+         steps_further_from(fewer.count * copies, more, fewer);
 }
 
 }  // namespace portent

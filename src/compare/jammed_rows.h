@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <set>
+#include <vector>
 
 #include "analysis/function.h"
 
@@ -18,8 +19,9 @@ struct LoopRows {
   uint64_t counter_step = 0;
   // The rows of a trip of the loop around, which has copies of this one if it is only unrolled.
   int in_outer_trip = 1;
-  // The loops there with the same work, this one included.
-  int alike_loops = 1;
+  // The working opcodes of this loop, and of each other loop there.
+  std::vector<uint32_t> work;
+  std::multiset<std::vector<uint32_t>> work_beside;
 };
 
 LoopRows find_rows(const FunctionFlow& flow, int loop);

@@ -258,7 +258,7 @@ std::pair<int, int> rows_per_iteration(const LoopPace& before, const LoopPace& a
   const int old_rows = before.rows.count;
   const int new_rows = after.rows.count;
   const bool work_grew_alike =
-      before.use.results * is * new_rows == after.use.results * was * old_rows;
+      before.use.steady_results * is * new_rows == after.use.steady_results * was * old_rows;
   const bool step_grew_alike = old_rows < new_rows ? steps_further(after.rows, before.rows)
                                                    : steps_further(before.rows, after.rows);
   if (old_rows == new_rows || !work_grew_alike || !step_grew_alike) return {1, 1};

@@ -356,3 +356,43 @@ void f(long m, long n, float *a, float *b, float k) {
 def test_equal_loops_over_two_arrays_are_no_unrolled_copies(gate):
     source = "#ifdef NEW\n#define ROWS 4\n#else\n#define ROWS 1\n#endif" + TWO_ARRAYS_IN_TURN
     assert "1 -> 4 rows at once" in gate(source, "-c", "-fno-tree-vectorize", status=0).stdout
+
+
+SECOND_FIELD_BESIDE_A_LIKE_LOOP = """
+struct block { float l[256], r[256]; };
+void f(struct block *restrict a, struct block *restrict b, long n, long m, float g) {
+  for (long i = 0; i < n; i++) {
+    for (long j = 0; j < m; j++) {
+      a[i].l[j] = g / a[i].l[j];
+#ifdef NEW
+      a[i].r[j] = g / a[i].r[j];
+#endif
+    }
+    for (long j = 0; j < m; j++) b[i].l[j] = g / b[i].l[j];
+  }
+}
+"""
+
+
+def test_a_like_loop_that_stays_was_no_copy_for_the_next_row(gate):
+    assert "rows at once" not in gate(SECOND_FIELD_BESIDE_A_LIKE_LOOP, "-g", "-c", status=3).stdout
+
+
+STENCIL = """
+void f(long n, long m, double (*restrict b)[m], const double (*restrict a)[m]) {
+#define CELL(i) b[i][j] = 3 / (a[i - 1][j] + a[i + 1][j] + a[i][j - 1] + a[i][j + 1]);
+#ifdef NEW
+  for (long i = 1; i + 4 < n; i += 4)
+    for (long j = 1; j + 1 < m; j++) { CELL(i) CELL(i + 1) CELL(i + 2) CELL(i + 3) }
+#else
+  for (long i = 1; i + 1 < n; i++)
+    for (long j = 1; j + 1 < m; j++) { CELL(i) }
+#endif
+}
+"""
+
+
+def test_rows_count_where_loaded_values_are_handed_to_the_next_iteration(gate):
+    done = gate(STENCIL, "-g", "-c", "-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize",
+                status=0)
+    assert "1 -> 4 rows at once" in done.stdout
