@@ -24,8 +24,11 @@ std::string how_to_avoid_calls(const Findings& findings, CalleeKind kind, std::s
   if (kind == CalleeKind::VectorMath && lacks("-ffast-math")) {
     return fmt::format(
         "With -O3 -ffast-math, GCC can call {} on whole vectors. Clang also needs "
-        "-fveclib=libmvec, and has fewer such functions.",
-        names);
+        "-fveclib=libmvec, and has fewer such functions.{}",
+        names,
+        calls_sine_and_cosine(findings.facts) ? " For GCC, put the sine and the cosine in loops of "
+                                                "their own: it has no sincos for vectors."
+                                              : "");
   }
   if (kind == CalleeKind::StrictMath && lacks("-ffast-math")) {
     return fmt::format("With -ffast-math and {}, GCC can replace {} by a few instructions.", target,

@@ -4,6 +4,7 @@
 
 #include "advise/advisor.h"
 #include "advise/draft.h"
+#include "advise/register_changes.h"
 #include "advise/rewrites.h"
 #include "backend/widen.h"
 
@@ -14,22 +15,13 @@ bool loads_a_constant(const LoopFacts& facts, int i) {
   return facts.stays_in_place(i) && facts.of[i].access->store < 0;
 }
 
-// A path with a call may only save and restore the register.
-bool is_written_on_some_path(const LoopFacts& facts, Register reg) {
-  return std::ranges::any_of(facts.loop.paths, [&](std::span<const Instruction> path) {
-    return std::ranges::none_of(path, &Instruction::is_call) &&
-           std::ranges::any_of(path, [&](const Instruction& each) {
-             return std::ranges::count(each.writes, reg, &Write::reg) > 0;
-           });
-  });
-}
-
 bool only_copies_a_constant(const LoopFacts& facts, int i) {
   const bool copies = facts.form(i).operation == Operation::Move && facts.of[i].inputs.empty();
   if (!copies) return false;
   if (facts.code[i].loads()) return loads_a_constant(facts, i);
-  return std::ranges::none_of(operands_of(facts.code[i]).sources,
-                              [&](Register reg) { return is_written_on_some_path(facts, reg); });
+  return std::ranges::none_of(operands_of(facts.code[i]).sources, [&](Register reg) {
+    return is_changed_on_some_path(facts.loop, reg);
+  });
 }
 
 bool divides_by_constant(const LoopFacts& facts, int i) {
@@ -38,7 +30,7 @@ bool divides_by_constant(const LoopFacts& facts, int i) {
   if (instruction.loads()) return loads_a_constant(facts, i);
   const size_t divisor = divisor_read(instruction);
   const int producer = facts.producer(i, static_cast<int>(divisor));
-  return producer < 0 ? !is_written_on_some_path(facts, instruction.reads[divisor].reg)
+  return producer < 0 ? !is_changed_on_some_path(facts.loop, instruction.reads[divisor].reg)
                       : only_copies_a_constant(facts, producer);
 }
 

@@ -6,6 +6,11 @@
 #include "backend/name_pattern.h"
 
 namespace portent {
+namespace {
+
+std::string_view without_version(std::string_view name) { return name.substr(0, name.find('@')); }
+
+}  // namespace
 
 CalleeKind kind_of_callee(std::string_view name) {
   constexpr std::pair<CalleeKind, std::string_view> kNames[] = {
@@ -15,7 +20,8 @@ CalleeKind kind_of_callee(std::string_view name) {
        "truncf rint rintf nearbyint nearbyintf"},
       {CalleeKind::Atomic, "__aarch64_cas* __aarch64_swp* __aarch64_ld*"},
       {CalleeKind::VectorMath,
-       "sin sinf cos cosf tan tanf asin asinf acos acosf atan atanf atan2 atan2f sinh sinhf cosh "
+       "sin sinf cos cosf sincos sincosf tan tanf asin asinf acos acosf atan atanf atan2 atan2f "
+       "sinh sinhf cosh "
        "coshf tanh tanhf exp expf exp2 exp2f expm1 expm1f log logf log2 log2f log10 "
        "log10f log1p log1pf pow powf cbrt cbrtf hypot hypotf erf erff erfc erfcf"},
       {CalleeKind::StrictMath,
@@ -23,13 +29,21 @@ CalleeKind kind_of_callee(std::string_view name) {
       {CalleeKind::ComplexArithmetic, "__mulsc3 __muldc3 __mulxc3 __divsc3 __divdc3 __divxc3"},
       {CalleeKind::Runtime,
        "__*ti3 __*tf3 __tls_get_addr memcpy memmove memset memcmp memchr strlen strcmp strncmp "
-       "sincos sincosf strchr malloc calloc realloc free"},
+       "_ZGV* strchr malloc calloc realloc free"},
   };
-  const std::string_view unversioned = name.substr(0, name.find('@'));
   for (const auto& [kind, names] : kNames) {
-    if (fits_any(unversioned, names)) return kind;
+    if (fits_any(without_version(name), names)) return kind;
   }
   return CalleeKind::Other;
+}
+
+bool calls_sine_and_cosine(const LoopFacts& facts) {
+  const auto calls = [&](std::string_view patterns) {
+    return std::ranges::any_of(facts.loop.callees, [&](std::string_view name) {
+      return fits_any(without_version(name), patterns);
+    });
+  };
+  return calls("sincos sincosf") || (calls("sin sinf") && calls("cos cosf"));
 }
 
 bool calls_only_for_errno(const LoopFacts& facts) {

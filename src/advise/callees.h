@@ -21,6 +21,9 @@ enum class CalleeKind : uint8_t {
 
 CalleeKind kind_of_callee(std::string_view name);
 
+// GCC makes one scalar call of the two.
+bool calls_sine_and_cosine(const LoopFacts& facts);
+
 // The loop makes calls, and none that -fno-math-errno would leave.
 bool calls_only_for_errno(const LoopFacts& facts);
 

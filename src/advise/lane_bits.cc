@@ -1,7 +1,6 @@
 #include "advise/lane_bits.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "backend/widen.h"
 
@@ -55,15 +54,12 @@ bool multiplies_narrow_integers(const LoopFacts& facts, int i) {
     const auto write = std::ranges::find(made.writes, product.reads[use.read].reg, &Write::reg);
     return extends || write->bits <= 32;
   };
-  // Unknown values stand in as whole pages.
-  constexpr int64_t kPageBytes = 4096;
-  const auto holds_wide_constant = [&](const Read& read) {
-    const std::optional<EntryValues>& entry = facts.options.entry_values;
-    const auto value = static_cast<int64_t>(entry ? entry->term(read.reg) : 0);
-    return value % kPageBytes != 0 && !std::in_range<int32_t>(value);
-  };
-  return !facts.of[i].inputs.empty() && std::ranges::all_of(facts.of[i].inputs, is_narrow) &&
-         std::ranges::none_of(product.reads, holds_wide_constant);
+  for (int read = 0; read < std::ssize(product.reads); ++read) {
+    if (facts.producer(i, read) < 0 &&
+        std::ranges::count(facts.loop.wide_constants, product.reads[read].reg) > 0)
+      return false;
+  }
+  return !facts.of[i].inputs.empty() && std::ranges::all_of(facts.of[i].inputs, is_narrow);
 }
 
 bool converts_narrow_integers(const LoopFacts& facts, int i) {

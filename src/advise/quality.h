@@ -95,6 +95,8 @@ struct WholeLoop {
   std::vector<std::string> callees;
   bool holds_loops = false;
   bool has_wider_version = false;
+  // The registers that come in with a constant of more than 32 bits.
+  std::vector<Register> wide_constants;
 };
 
 // One path with its prediction.

@@ -138,6 +138,10 @@ FunctionFlow trace_function(const Program& program, const Function& function) {
   if (std::ranges::any_of(flow.graph.instructions, uses_vector_length)) {
     flow.entry_values_at_256_bits = find_entry_values(flow.graph, flow.forest, 2);
   }
+  for (const Instruction& each : flow.graph.instructions) {
+    const int64_t value = each.immediate.value_or(0);
+    if (value < INT32_MIN || value > UINT32_MAX) flow.wide_immediates.insert(value);
+  }
   return flow;
 }
 
@@ -146,6 +150,10 @@ void set_loop_paths(const Program& program, const FunctionFlow& flow, int loop, 
                     Region& region) {
   const BlockPath& first = paths.paths.at(0);
   region.entry_values = values_at_top(flow.graph, first, flow.entry_values[loop], 1);
+  for (int number = 0; region.entry_values && number < std::ssize(GeneralValues()); ++number) {
+    if (flow.wide_immediates.contains(region.entry_values->registers[number]))
+      region.wide_constants.push_back(Register::general(number));
+  }
   if (!flow.entry_values_at_256_bits.empty()) {
     region.entry_values_at_256_bits =
         values_at_top(flow.graph, first, flow.entry_values_at_256_bits[loop], 2);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,8 @@ struct FunctionFlow {
   std::vector<std::optional<EntryValues>> entry_values;
   // Empty unless the function asks for the length of SVE's vectors.
   std::vector<std::optional<EntryValues>> entry_values_at_256_bits;
+  // Its immediates of more than 32 bits, which look like stand-ins among those values.
+  std::set<uint64_t> wide_immediates;
 
   // What --loop takes: "SYMBOL:NUMBER", or "NUMBER" in bare code.
   std::string loop_id(int loop) const;

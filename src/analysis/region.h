@@ -62,6 +62,8 @@ struct Region {
   std::optional<EntryValues> entry_values;
   // Those are for SVE vectors of 128 bits. These may be absent if the length makes no difference.
   std::optional<EntryValues> entry_values_at_256_bits;
+  // The registers that come in with a constant of more than 32 bits.
+  std::vector<Register> wide_constants;
   // What the paths call, each once, and then what only sets errno. The callees' time is left out of
   // every figure.
   std::vector<std::string> calls;

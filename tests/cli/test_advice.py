@@ -613,7 +613,9 @@ def test_narrow_products_and_byte_swaps_are_vectorized_without_avx_512(loop, wor
     assert "vectorize" in advice(region)
 
 
-@pytest.mark.parametrize("callee, words", [("fminf", "can replace"), ("tanhf", "whole vectors")])
+@pytest.mark.parametrize("callee, words", [
+    ("fminf", "can replace"), ("tanhf", "whole vectors"), ("sincos", "loops of their own"),
+    ("_ZGVdN4v_exp", "less often")])
 def test_the_c_library_s_functions_are_not_the_user_s_to_inline(loop, callee, words):
     assert words in advice(loop(x86_loop(f"call {callee}")))["call"]["change"]
 
@@ -622,6 +624,19 @@ def test_a_divisor_that_another_path_changes_has_no_reciprocal(loop):
     text = x86_loop("movsd xmm0, [rsi+rax]", "comisd xmm0, xmm1", "jbe divide", "movapd xmm1, xmm0",
                     "jmp next", "divide:", "divsd xmm0, xmm1", "movsd [rdi+rax], xmm0", "next:")
     assert "reciprocal" not in advice(loop(text))
+
+
+@pytest.mark.parametrize("other_path, is_constant", [
+    (["call exp", "movapd xmm2, xmm0"], False),
+    (["addsd xmm2, xmm3", "movsd [rsp], xmm2", "call note", "movsd xmm2, [rsp]"], False),
+    (["movsd [rsp], xmm2", "call note", "movsd xmm2, [rsp]"], True),
+    (["call note", "movq xmm2, rbx"], True)])
+def test_a_divisor_may_be_restored_after_a_call_but_not_changed(loop, other_path, is_constant):
+    text = x86_loop("cmp byte ptr [r12+rax], 0", "je divide", *other_path, "jmp next", "divide:",
+                    *["movsd xmm0, [r13+rax]", "divsd xmm0, xmm2", "movsd [r14+rax], xmm0"] * 3,
+                    "next:")
+    keys = advice(loop(text.replace("rax", "rbp")))
+    assert ("reciprocal" in keys, "divisions" in keys) == (is_constant, not is_constant)
 
 
 def test_an_update_that_overlaps_its_last_run_gains_from_a_register(loop):
@@ -634,6 +649,12 @@ def test_a_product_with_a_wide_constant_is_not_narrow(loop):
     text = x86_loop("mov ecx, [rsi+rax]", "imul rcx, r8", "shr rcx, 35", "mov [rdi+rax], ecx",
                     step=4).replace("top:", "movabs r8, 0x9E3779B97F4A7C15\ntop:")
     assert "vectorize" not in advice(loop(text))
+
+
+def test_a_factor_that_is_worked_out_before_the_loop_is_no_wide_constant(loop):
+    text = x86_loop("mov ecx, [rsi+rax]", "imul rcx, r8", "shr rcx, 32", "mov [rdi+rax], ecx",
+                    step=4).replace("top:", "lea r8d, [r9+1]\ntop:")
+    assert "vectorize" in advice(loop(text))
 
 
 def test_a_floating_point_counter_can_come_from_the_index(loop):
