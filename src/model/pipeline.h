@@ -189,6 +189,7 @@ struct MemoryParameters {
   int store_pair_bytes = 64;
   int partial_store_cycles = 0;
   int partial_store_stall = 0;
+  int partial_store_turns = 1;
   int failed_partial_forwarding_delay = 0;
   bool pairs_stores_being_read = false;
   bool pairs_split_stores = false;

@@ -168,6 +168,7 @@ PipelineSettings settings_of(MemoryParameters& p) {
           {"partial_store_cycles", &p.partial_store_cycles},
           {"failed_partial_forwarding_delay", &p.failed_partial_forwarding_delay},
           {"partial_store_stall", &p.partial_store_stall},
+          {"partial_store_turns", &p.partial_store_turns},
           {"pairs_split_stores", &p.pairs_split_stores},
           {"pairs_stores_being_read", &p.pairs_stores_being_read},
           {"failed_forwarding_block", &p.failed_forwarding_block},

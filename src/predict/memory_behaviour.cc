@@ -107,14 +107,20 @@ float turns_to_forward(const Body& body, const Instruction& load, const TracedAc
 
 std::vector<float> count_extra_turns(const Body& body, const std::vector<TracedAccess>& accesses,
                                      const std::vector<float>& commit_cycles) {
-  if (body.pipeline.memory.load_ports == 0) return {};
-  const bool reads_to_merge = body.pipeline.memory.partial_store_cycles > 0;
+  const MemoryParameters& parameters = body.pipeline.memory;
+  if (parameters.load_ports == 0) return {};
   std::vector<float> turns(body.steps.size());
   for (int i = 0; i < body.size(); ++i) {
     const Instruction& instruction = *body.steps[i].instruction;
     if (instruction.loads()) turns[i] = turns_to_forward(body, instruction, accesses[i]);
-    if (reads_to_merge && !commit_cycles.empty() && covers_part_of_word(accesses[i]))
-      turns[i] += std::min(commit_cycles[i], 1.0F);
+  }
+  if (parameters.partial_store_cycles == 0 || commit_cycles.empty()) return turns;
+  // Stores that fill their words between them need the merge only where a commit cuts their run.
+  const std::vector<bool> leaves_gap = find_stores_leaving_gaps(body, accesses);
+  for (int i = 0; i < body.size(); ++i) {
+    const int merges =
+        leaves_gap[i] ? parameters.partial_store_turns : covers_part_of_word(accesses[i]);
+    turns[i] += std::min(commit_cycles[i], 1.0F) * static_cast<float>(merges);
   }
   return turns;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "predict/access_blocks.h"
 
@@ -85,6 +86,34 @@ float page_split_cycles(const MemoryAccess& memory, const TracedAccess& access, 
 
 bool covers_part_of_word(const TracedAccess& access) {
   return access.bytes % kWordBytes != 0 || access.address % kWordBytes != 0;
+}
+
+std::vector<bool> find_stores_leaving_gaps(const Body& body,
+                                           const std::vector<TracedAccess>& accesses) {
+  std::vector<int> stores;
+  for (int i = 0; i < body.size(); ++i) {
+    if (body.steps[i].instruction->stores()) stores.push_back(i);
+  }
+  const int count = static_cast<int>(stores.size());
+  const int reach = body.pipeline.memory.paired_store_commits - 1;
+  std::vector<bool> leaves_gap(body.steps.size());
+  for (int k = 0; k < count; ++k) {
+    const TracedAccess& store = accesses[stores[k]];
+    if (!covers_part_of_word(store)) continue;
+    const auto is_stored_nearby = [&](uint64_t byte) {
+      return std::ranges::any_of(std::views::iota(k - reach, k + reach + 1), [&](int place) {
+        const int later = place + reach * count;
+        const TracedAccess& near = accesses[stores[later % count]];
+        return byte - near.address_after(later / count - reach) < static_cast<uint64_t>(near.bytes);
+      });
+    };
+    const uint64_t first = store.address / kWordBytes * kWordBytes;
+    const uint64_t end = (store.address + store.bytes + kWordBytes - 1) / kWordBytes * kWordBytes;
+    for (uint64_t byte = first; byte != end; ++byte) {
+      if (!is_stored_nearby(byte)) leaves_gap[stores[k]] = true;
+    }
+  }
+  return leaves_gap;
 }
 
 std::vector<float> commit_stores(const Body& body, const std::vector<TracedAccess>& accesses) {

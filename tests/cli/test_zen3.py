@@ -338,3 +338,12 @@ def test_a_scan_of_memory_is_microcode_with_any_address(portent, scan, cycles):
 ])
 def test_an_index_leaves_microcode_as_long_or_calls_for_it(portent, text, cycles):
     assert predict(portent, times(8, text))["cycles"] == pytest.approx(8 * cycles, rel=0.04)
+
+
+@pytest.mark.parametrize("data, stride, cycles", [("ebx", 64, 1.69), ("bl", 1, 1.85),
+                                                  ("bl", 64, 2.21)])
+def test_a_byte_that_is_merged_into_its_word_takes_the_turns_of_loads(portent, data, stride,
+                                                                      cycles):
+    loads = "; ".join(f"mov rcx, [rdi+{8 * n}]" for n in range(4))
+    body = f"{loads}; mov [r14], {data}; add r14, {stride}"
+    assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.06)

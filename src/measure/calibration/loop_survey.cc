@@ -70,6 +70,7 @@ std::vector<Disagreement> apply_store_findings(const LoopFindings& findings, Mod
       const MemoryParameters& zen = find_core("znver3").pipeline().memory;
       draft.set("memory", "partial_store_cycles", fmt::to_string(zen.partial_store_cycles));
       draft.set("memory", "partial_store_stall", fmt::to_string(zen.partial_store_stall));
+      draft.set("memory", "partial_store_turns", fmt::to_string(zen.partial_store_turns));
     }
   } else if (findings.recent_store_lines > 0) {
     disagreements.push_back(
