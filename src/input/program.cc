@@ -182,7 +182,14 @@ Program program_from_compiler(const std::string& path, std::string_view contents
     check_preprocessor_target(contents, program);
     return program;
   }
-  Program program = program_from_text(path + " (compiled)", text, options);
+  // The compiler chooses its own syntax, so the user's can only be the one to show.
+  LoadOptions as_compiled = options;
+  as_compiled.syntax.reset();
+  Program program = program_from_text(path + " (compiled)", text, as_compiled);
+  if (program.image.isa == Isa::X86 && options.syntax.value_or(program.syntax) != program.syntax) {
+    program.syntax = *options.syntax;
+    for (Statement& statement : program.statements) statement.text = {};
+  }
   program.name = path;
   // The user does not see the lines of the assembly.
   program.is_text = false;

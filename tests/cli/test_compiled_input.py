@@ -1,4 +1,5 @@
 """Real compilers' text and objects, and the listings made from them, give the same loops."""
+import json
 import os
 import platform
 import random
@@ -275,3 +276,12 @@ def test_a_bad_line_of_preprocessed_assembly_costs_only_its_function(portent, tm
     report = portent.json("analyze", tmp_path / "k.S", "--cpu", "skylake")
     assert [each["function"] for each in report["regions"]] == ["good"]
     assert "k.S:3:" in report["warnings"][0]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="compiles for x86-64")
+@pytest.mark.parametrize("syntax, flags", [("intel", []), ("att", ["-masm=intel"])])
+def test_source_is_shown_in_the_syntax_asked_for(portent, source, syntax, flags):
+    report = json.loads(portent.run(source, "--cpu", "skylake", "--function", "weigh", "--syntax",
+                                    syntax, "--format", "json", "--", "-O2", *flags).stdout)
+    texts = [each["text"] for each in report["regions"][0]["instructions"] if "xmm" in each["text"]]
+    assert texts and all(("%xmm" in text) == (syntax == "att") for text in texts)
