@@ -95,7 +95,7 @@ class BatchCommand : public Command {
       print_warning(fmt::format("{} of {} rows failed; see their error cells", failed_, rows_));
     hypothetical_.warn("used an extension that the core lacks", "; such figures are hypothetical");
     unsteady_.warn("had more than one steady state");
-    doubted_.warn("may run otherwise on real data", "; `analyze --hex CODE --measure` says why");
+    doubted_.warn("may run otherwise on real data", "; --format json says which, and why");
     return kExitDone;
   }
 
@@ -171,9 +171,10 @@ class BatchCommand : public Command {
         const LoopMeasurement measurement = timer_->measure_hex(hex, core, options_.run);
         row.measured = measurement.trusted_cycles();
         if (row.measured) row.measured_spread = measurement.spread;
+        if (row.measured) row.caveats = measurement.caveats;
         row.error = measurement.problem;
         unsteady_.add_if(measurement.is_unsteady(), cell);
-        doubted_.add_if(row.measured && !measurement.caveats.empty(), cell);
+        doubted_.add_if(!row.caveats.empty(), cell);
       }
     } catch (const std::exception& error) {
       row.error = fmt::format("line {}: {}", cell.line, printable(error.what()));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "measure/machine_code.h"
@@ -33,6 +34,8 @@ struct DataInRegister {
   }
 };
 using DataInRegisters = std::array<DataInRegister, Register::kCount>;
+// Unoptimised code keeps its variables at fixed places, here by their base and displacement.
+using DataInVariables = std::map<std::pair<int, int64_t>, DataInRegister>;
 
 // As no code does to a pointer.
 bool scales(const Instruction& instruction, Register reg) {
@@ -45,14 +48,15 @@ bool scales(const Instruction& instruction, Register reg) {
   return operation == Operation::Shift || operation == Operation::Multiply;
 }
 
-void follow_data(const Instruction& instruction, const RegisterRoles& roles,
-                 DataInRegisters& data) {
+void follow_data(const Instruction& instruction, const RegisterRoles& roles, DataInRegisters& data,
+                 DataInVariables& variables) {
   const auto& memory = instruction.memory;
+  DataInRegister* variable = nullptr;
+  if (memory && !roles.written[memory->base.id()] && !roles.written[memory->index.id()])
+    variable = &variables[{memory->base.id(), memory->displacement}];
   DataInRegister result;
-  if (instruction.loads() &&
-      (roles.written[memory->base.id()] || roles.written[memory->index.id()])) {
-    result = {memory->bytes, memory->bytes == kPointerBytes};
-  }
+  if (instruction.loads())
+    result = variable ? *variable : DataInRegister{memory->bytes, memory->bytes == kPointerBytes};
   for (const Read& read : instruction.reads) {
     if (read.role == ReadRole::Address || instruction.cancels_inputs()) continue;
     DataInRegister input = data[read.reg.id()];
@@ -63,10 +67,11 @@ void follow_data(const Instruction& instruction, const RegisterRoles& roles,
   result.is_whole &= instruction.linear || instruction.form->operation == Operation::Move;
   result.is_copy = instruction.form->operation == Operation::Move && result.has_pointer &&
                    (instruction.loads() || data[instruction.reads[0].reg.id()].is_copy);
-  if (result.is_copy) {
+  if (result.is_copy && !(variable && instruction.loads())) {
     result.loads_in_row = instruction.loads() ? data[memory->base.id()].loads_in_row + 1
                                               : data[instruction.reads[0].reg.id()].loads_in_row;
   }
+  if (variable && instruction.stores()) *variable = result;
   for (const Write& write : instruction.writes) {
     if (write.role == WriteRole::Result) data[write.reg.id()] = result;
   }
@@ -112,6 +117,7 @@ RandomElements elements_for(const DataInRegister& index, const DataInRegister& c
 DataDependence find_data_dependence(std::span<const Instruction> code) {
   const RegisterRoles roles = find_roles(code);
   DataInRegisters data;
+  DataInVariables variables;
   DataInRegister index;
   DataInRegister count;
   Links links;
@@ -128,7 +134,7 @@ DataDependence find_data_dependence(std::span<const Instruction> code) {
         if (instruction.has(Trait::Repeated)) count.mix(data[kRcx.id()]);
         links.note(instruction, data);
       }
-      follow_data(instruction, roles, data);
+      follow_data(instruction, roles, data, variables);
     }
   }
   return {index.element_bytes > 0, links.are_overwritten(),

@@ -33,6 +33,15 @@ bool fall_back(RandomElements& elements) {
   return true;
 }
 
+// Each kind of number is tried with small integers and without.
+Numbers numbers_for_try(const LoopBody& body, int tries) {
+  const auto divides_numbers = [](const Instruction& each) {
+    return each.form->operation == Operation::Divide && each.form->floating_point && !is_x87(each);
+  };
+  return std::ranges::any_of(body.code, divides_numbers) ? static_cast<Numbers>((tries + 2) / 2 % 3)
+                                                         : Numbers::Nowhere;
+}
+
 // Replaces `timed` and changes the recipe if masks and steps of other values let its store move.
 void unpin_store(Stopwatch& stopwatch, const LoopBody& body, LayoutRecipe& recipe,
                  TimedLayout& timed) {
@@ -74,6 +83,7 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
       const bool from_data = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE;
       if (first_fault.empty()) first_fault = explain_loop_fault(body, fault, from_data);
       if (!from_data) break;
+      if (timed.empty()) recipe.numbers = numbers_for_try(body, tries);
       if (timed.empty() && fall_back(recipe.elements)) continue;
       if (timed.empty()) recipe.small_numbers = !recipe.small_numbers;
       // Each kind of divisor is tried with small numbers and without.
@@ -98,6 +108,9 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
     if (timed.back().took_x87_assists) {
       timed.pop_back();
       first_fault = "made-up data leads its x87 arithmetic to infinite, invalid or denormal values";
+      // An SSE quotient of zeros may have reached that unit.
+      const Numbers before = std::exchange(recipe.numbers, numbers_for_try(body, 0));
+      if (before != recipe.numbers) continue;
       // A recurrence that explodes from one may rest at zero.
       if (std::exchange(recipe.x87_zeros, true)) break;
       continue;

@@ -163,7 +163,8 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
   constexpr uint64_t kNoZeroByte = 0x0103'0107'0103'0107;
   const RegisterRoles roles = find_roles(code);
   Random random(recipe.seed);
-  LoopLayout layout = {.x87_zeros = recipe.x87_zeros};
+  LoopLayout layout = {.x87_zeros = recipe.x87_zeros,
+                       .vector_word = recipe.numbers == Numbers::Nowhere ? 0 : kX87Word};
   const std::vector<uint64_t> pointers =
       scattered_pointers(layout.registers.size() + layout.words.size(), random);
   for (size_t number = 0; number < layout.registers.size(); ++number) {
@@ -184,7 +185,7 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
   if (recipe.small_numbers) shrink_integer_variables(code, roles, layout);
   const bool divides = recipe.divisors != Divisors::Unneeded;
   // A pointer is a denormal to the x87 unit.
-  if (loads_x87_numbers(code)) {
+  if (loads_x87_numbers(code) || recipe.numbers == Numbers::InVectorsAndArrays) {
     fill_around_variables(code, roles, all_words(kX87Word), divides, layout);
   } else if (recipe.divisors == Divisors::NoZeroBytes) {
     fill_around_variables(code, roles, all_words(kNoZeroByte), divides, layout);

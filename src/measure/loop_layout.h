@@ -28,6 +28,8 @@ struct LoopLayout {
   std::map<uint64_t, uint64_t> own_words;
   // The x87 registers start as zeros, not ones.
   bool x87_zeros = false;
+  // In each 64 bits of the vector registers that the loop reads.
+  uint64_t vector_word = 0;
 
   bool operator==(const LoopLayout&) const = default;
 
@@ -49,6 +51,9 @@ enum class Divisors : uint8_t {
   NoZeroBytes,
 };
 
+// Where floating-point numbers near 1 stand in for zeros, whose quotient is no number and no index.
+enum class Numbers : uint8_t { Nowhere, InVectors, InVectorsAndArrays };
+
 struct LayoutRecipe {
   uint64_t seed = 0;
   // Some registers that are never a base hold small numbers, so that their products and
@@ -58,6 +63,7 @@ struct LayoutRecipe {
   bool moves_indices = false;
   Divisors divisors = Divisors::Unneeded;
   bool x87_zeros = false;
+  Numbers numbers = Numbers::Nowhere;
   RandomElements elements;
   // What the code before the loop leaves in the registers and the frame.
   std::optional<EntryValues> entry_values;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "backend/host_features.h"
 #include "measure/branch_steering.h"
@@ -37,9 +38,29 @@ TripControl trip_setting(const LoopPlan& plan) {
   return {.place = {unused_register(plan.body->code), kSubstituteCounter}, .factor = 1};
 }
 
+void fill_vector_inputs(MachineCode& code, const LoopBody& body, uint64_t word) {
+  std::map<int, int> widest;
+  for (const Instruction& instruction : body.code) {
+    for (const Read& read : instruction.reads) {
+      if (read.reg.file() != RegisterFile::Vector) continue;
+      const int bits = instruction.form->packed ? std::max<int>(read.bits, 128) : 64;
+      widest[read.reg.number()] = std::max(widest[read.reg.number()], bits);
+    }
+  }
+  code.set_register(kRax, word);
+  code.append(fmt::format("mov [{}], rax", kSavedFirst));
+  for (const auto& [number, bits] : widest) {
+    const char* mnemonic = bits > 128 ? "broadcastsd" : bits == 128 ? "movddup" : "movsd";
+    code.append(fmt::format("{}{} {}, qword ptr [{}]", host_has_feature("avx") ? "v" : "", mnemonic,
+                            register_name(Isa::X86, Register::vector(number), std::max(bits, 128)),
+                            kSavedFirst));
+  }
+}
+
 void set_up_loop(MachineCode& code, const LoopPlan& plan) {
   code.reset_vector_state(true);
   code.load_vector_inputs(plan.body->code);
+  if (plan.layout.vector_word != 0) fill_vector_inputs(code, *plan.body, plan.layout.vector_word);
   if (std::ranges::any_of(plan.body->code, is_x87)) {
     fill_x87_stack(code, plan.body->code, plan.layout.x87_zeros);
   }

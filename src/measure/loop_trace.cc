@@ -104,6 +104,10 @@ class Tracer {
     const std::string& name = instruction.form->mnemonic;
     std::vector<Value> operands = operands_of(instruction, loaded);
     if (operands.empty() || instruction.form->encoding != Encoding::Plain) return std::nullopt;
+    if (name == "movzx" && !instruction.memory && operands[0]) {
+      const Read& source = instruction.reads[0];
+      return *operands[0] >> (source.high_byte ? 8 : 0) & ((uint64_t{1} << source.bits) - 1);
+    }
     if (instruction.form->operation == Operation::Move && operands.size() == 1) return operands[0];
     if (name == "test" && instruction.has(Trait::SameSources)) return operands[0];
     if (name == "inc" || name == "dec") operands.emplace_back(1);

@@ -33,6 +33,7 @@ Json batch_row_json(const BatchRow& row, const BatchLayout& layout) {
   if (layout.with_measured) {
     json.set("measured", row.measured);
     json.set("measured_spread", row.measured_spread);
+    json.set("measured_caveats", row.caveats);
   }
   return json;
 }

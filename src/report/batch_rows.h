@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "predict/prediction.h"
 
@@ -15,6 +16,8 @@ struct BatchRow {
   std::optional<double> measured;
   // The interquartile range of the samples behind it.
   std::optional<double> measured_spread;
+  // Why that may not be the figure on real data.
+  std::vector<std::string> caveats;
   std::string error;
 };
 

@@ -478,3 +478,28 @@ def test_an_index_that_is_doubled_still_comes_from_the_data(portent):
     result = measured(portent, "movzx r9d, byte ptr [rdx + rax]\nadd r9d, r9d\ninc rax\n"
                                "add qword ptr [rsi + 8*r9], 1\ndec ecx\njnz top")
     assert "indices taken from made-up data" in str(result["notes"])
+
+
+@pytest.mark.parametrize("divisor", ["xmm1", "qword ptr [rsi + 8]"])
+def test_an_index_that_is_a_quotient_is_in_range(portent, divisor):
+    body = (f"movsd xmm0, [rsi]\nadd rsi, 8\ndivsd xmm0, {divisor}\ncvttsd2si edx, xmm0\n"
+            "movsxd rdx, edx\nmov r8, [rdi + 8*rdx]\ndec ecx\njnz top")
+    assert measured(portent, body)["cycles"] == about(24)
+
+
+def test_a_table_behind_a_byte_of_a_hash_fits_the_cache(portent):
+    step = "xor edx, [rsi]\nmovzx r8d, dl\nshr edx, 8\nxor edx, [rdi + 4*r8]\n"
+    assert "L1" not in str(measured(portent, step * 8 + "add rsi, 4\ndec ecx\njnz top")["notes"])
+
+
+def test_an_index_from_the_data_is_followed_through_the_frame(portent):
+    body = ("mov edx, [rbp - 4]\nmov [rdi + 4*rdx], r8d\nmovzx edx, byte ptr [rsi]\ninc rsi\n"
+            "and edx, 1\nadd [rbp - 4], edx\ndec ecx\njnz top")
+    assert "made-up data" in str(measured(portent, body)["notes"])
+
+
+def test_batch_says_which_rows_depend_on_made_up_data(portent):
+    rows = portent.json("batch", "-", "--cpu", "skylake", "--measure",
+                        stdin="hex\nffc975fc\n89f031d2f7f7ffc975f6\n")["rows"]
+    assert "divides" not in str(rows[0]["measured_caveats"])
+    assert "divides" in str(rows[1]["measured_caveats"]) or rows[1]["measured"] is None
