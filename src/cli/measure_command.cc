@@ -1,22 +1,30 @@
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/analysis_flags.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "measure/expectation.h"
 #include "measure/user_code.h"
+#include "model/catalog.h"
 #include "report/measurement_view.h"
 
 namespace portent {
 namespace {
 
+std::string last_text_of(std::string_view flag, const std::vector<std::string>& texts) {
+  if (texts.size() > 1)
+    print_warning(fmt::format("only the last {} counts; put ; between instructions", flag));
+  return texts.empty() ? "" : texts.back();
+}
+
 class MeasureCommand : public Command {
  public:
   void declare(Flags& flags) override {
     flags.optional_positional("FILE", file_, "The code to time, or its marked region; - for stdin");
-    flags.value("--asm", "TEXT", assembly_, "The code to time, with ; between instructions");
+    flags.repeated("--asm", "TEXT", assemblies_, "The code to time, with ; between instructions");
     flags.value("--hex", "BYTES", hex_, "The code to time, as machine code");
     flags.toggle("--raw", raw_, "FILE is machine code with no header");
-    flags.value("--init", "TEXT", init_, "Code to run before each timed run");
+    flags.repeated("--init", "TEXT", inits_, "Code to run before each timed run");
     flags.choice("--syntax", syntax_, {"att", "intel"}, "The syntax (default: recognised)");
     flags.integer("--unroll", benchmark_.unroll, {1, 1'000'000},
                   "Copies of the code in a row; with no loop unless --loop is given");
@@ -31,17 +39,21 @@ class MeasureCommand : public Command {
     flags.integer("--samples", samples_, {1, 100'000},
                   "Undisturbed samples to take (default: 200)");
     flags.integer("--timeout", timeout_, {1, 3600}, "Seconds that one run may take (default: 3)");
+    declare_one_core_flags(flags, options_);
     output_.declare(flags);
   }
 
   int run() override {
     read_code();
+    const Core* core = core_to_predict_for();
     Stopwatch stopwatch;
     const Effort effort = {.samples = static_cast<size_t>(samples_),
                            .patience = 2.0 * timeout_,
                            .time_limit = 1.0 * timeout_};
-    const Measurement measurement = run_benchmark(stopwatch, effort);
-    const std::optional<ExpectedCycles> expected = expected_cycles(benchmark_, measurement);
+    Measurement measurement = run_benchmark(stopwatch, effort);
+    measurement.staggered_cycles = time_staggered(stopwatch, benchmark_, measurement);
+    const std::optional<ExpectedCycles> expected =
+        core ? expected_cycles(*core, benchmark_, measurement) : std::nullopt;
     if (!measurement.cycles.quiet) print_warning(disturbance_warning(measurement.cycles));
     output_.write_view(
         [&](const TextStyle& style) { return measurement_text(measurement, expected, style); },
@@ -50,6 +62,14 @@ class MeasureCommand : public Command {
   }
 
  private:
+  // Null on a host with no model, unless one is named.
+  const Core* core_to_predict_for() const {
+    if (options_.cpus.empty() && options_.model.empty()) return host_core(Isa::X86);
+    const std::vector<const Core*> cores = choose_cores(options_, Isa::X86);
+    if (cores.size() > 1) fail_usage("measure predicts for one core");
+    return cores.front();
+  }
+
   void require_sound_init(Stopwatch& stopwatch, const Effort& effort) const {
     try {
       load_benchmark(stopwatch.sandbox(), {.init = benchmark_.init}, effort.time_limit);
@@ -74,7 +94,8 @@ class MeasureCommand : public Command {
   }
 
   void read_code() {
-    if (!file_.empty() + !assembly_.empty() + !hex_.empty() != 1) {
+    const std::string assembly = last_text_of("--asm", assemblies_);
+    if (!file_.empty() + !assembly.empty() + !hex_.empty() != 1) {
       fail_usage("give the code to time in one way: as FILE, with --asm or with --hex");
     }
     if (raw_ && file_.empty()) fail_usage("--raw needs a FILE");
@@ -83,10 +104,10 @@ class MeasureCommand : public Command {
     if (!syntax_.empty()) syntax = syntax_ == "att" ? Syntax::Att : Syntax::Intel;
     benchmark_.code = !file_.empty()  ? runnable_file(file_, {.syntax = syntax, .raw = raw_})
                       : !hex_.empty() ? runnable_hex(hex_)
-                                      : runnable_assembly(assembly_, syntax);
+                                      : runnable_assembly(assembly, syntax);
     if (benchmark_.code.empty()) fail("there is no instruction to time");
     try {
-      benchmark_.init = runnable_assembly(init_, syntax);
+      benchmark_.init = runnable_assembly(last_text_of("--init", inits_), syntax);
     } catch (const Error& error) {
       fail("--init: {}", error.what());
     }
@@ -94,6 +115,8 @@ class MeasureCommand : public Command {
       benchmark_.baseline = Baseline::FewerTrips;
       benchmark_.unroll = benchmark_.unroll.value_or(1);
     }
+    if (const auto warning = alignment_warning(assembly, syntax, benchmark_))
+      print_warning(*warning);
   }
 
   std::vector<Event> wanted_events() const {
@@ -112,14 +135,15 @@ class MeasureCommand : public Command {
 
   std::string file_;
   bool raw_ = false;
-  std::string assembly_;
+  std::vector<std::string> assemblies_;
   std::string hex_;
-  std::string init_;
+  std::vector<std::string> inits_;
   std::string syntax_;
   std::string clock_;
   std::vector<std::string> events_;
   int samples_ = 200;
   int timeout_ = 3;
+  AnalysisOptions options_;
   Benchmark benchmark_;
   OutputFlags output_;
 };

@@ -18,6 +18,8 @@ Snippet assemble_snippet_as(std::span<const std::string_view> lines, AssemblyOpt
   warn_of_stray_names(source, assembly);
   Snippet snippet{.isa = options.isa, .syntax = options.syntax, .warnings = source.warnings};
   snippet.externals.assign(assembly.externals.begin(), assembly.externals.end());
+  snippet.is_tied_to_address =
+      !std::ranges::all_of(assembly.image.relocations, &Relocation::relative);
   for (const Section& section : assembly.image.sections) {
     if (section.address != 0) fail("the code must be in one section, with its data");
     snippet.bytes.assign(section.bytes.begin(), section.bytes.end());

@@ -16,6 +16,8 @@ struct Snippet {
   std::vector<uint8_t> bytes;
   // Undefined symbols that the code refers to. It can be analysed with them, but not run.
   std::vector<std::string> externals;
+  // It holds the address of one of its labels, and so runs only where it was assembled.
+  bool is_tied_to_address = false;
   std::vector<std::string> warnings;
 };
 

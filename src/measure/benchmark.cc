@@ -55,11 +55,13 @@ class TripCounter {
   Register register_;
 };
 
-void set_up_registers(MachineCode& code) {
+void set_up_registers(MachineCode& code, bool staggered = false) {
+  const uint64_t stagger = staggered ? Benchmark::kStaggerBytes : 0;
   for (int number = 0; number < 16; ++number) {
     const Register reg = Register::general(number);
     const size_t area = std::ranges::find(kScratchRegisters, reg) - kScratchRegisters.begin();
-    code.set_register(reg, area < kScratchRegisters.size() ? scratch_middle(area) : 0);
+    code.set_register(reg,
+                      area < kScratchRegisters.size() ? scratch_middle(area) + area * stagger : 0);
   }
 }
 
@@ -83,7 +85,7 @@ Step add_run(MachineCode& code, const Benchmark& benchmark, const CodeHabits& ha
     code.reset_vector_state(benchmark.flush_denormals);
     code.load_vector_inputs(habits.code);
   }
-  set_up_registers(code);
+  set_up_registers(code, benchmark.staggers_pointers);
   code.append(benchmark.init);
 
   MachineCode lead_in(0);
@@ -234,6 +236,9 @@ LoadedBenchmark load_benchmark(Sandbox& sandbox, const Benchmark& benchmark, dou
   }
   loaded.hazards.shortened_for_cache = !benchmark.unroll && longest >= most_copies_in_cache(habits);
   loaded.hazards.trips_differ = baseline == Baseline::FewerTrips;
+  loaded.hazards.repeats_branch_history =
+      chooses_its_way(habits) && loaded.workload.iterations < Hazards::kTripsBeyondPredictors;
+  loaded.hazards.has_several_bases = has_several_bases(habits);
   loaded.hazards.writes_loop_counter =
       trips > 0 && std::ranges::any_of(habits.code, [&](const Instruction& instruction) {
         return std::ranges::count(instruction.writes, benchmark.loop_counter, &Write::reg) > 0;
@@ -274,6 +279,30 @@ Measurement measure(Stopwatch& stopwatch, const Benchmark& benchmark, std::span<
   }
   result.cycles = stopwatch.time(loaded.workload, effort);
   return result;
+}
+
+std::optional<double> time_staggered(Stopwatch& stopwatch, Benchmark benchmark,
+                                     const Measurement& measured) {
+  constexpr double kClearlyQuicker = 0.9;
+  constexpr double kMostTicks = 1e6;
+  constexpr Effort kSecondLook = {.samples = 30, .patience = 0.5};
+  const double cycles = measured.figure().value;
+  const double ticks = cycles * measured.copies() * measured.cycles.ticks_per_cycle;
+  if (!measured.hazards.has_several_bases || !measured.cycles.quiet || ticks > kMostTicks)
+    return std::nullopt;
+  benchmark.staggers_pointers = true;
+  benchmark.unroll = measured.unroll;
+  benchmark.loop_count = measured.loop_count;
+  try {
+    const Measurement other = measure(stopwatch, benchmark, {}, kSecondLook);
+    const Figure& figure = other.figure();
+    const bool is_quicker = other.cycles.quiet && figure.value > 0 &&
+                            figure.value + figure.spread < kClearlyQuicker * cycles;
+    return is_quicker ? std::optional(figure.value) : std::nullopt;
+  } catch (const CodeFault&) {
+    // The code relies on where its pointers start.
+    return std::nullopt;
+  }
 }
 
 }  // namespace portent

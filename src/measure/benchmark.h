@@ -44,10 +44,15 @@ struct Benchmark {
   // Whether the front end is drained after the late init and after the last copy.
   bool drain_front_end = false;
   bool flush_denormals = false;
+  // Each of the five pointers starts this much further into its page than the one before.
+  static constexpr uint64_t kStaggerBytes = 1344;
+  bool staggers_pointers = false;
 };
 
 // Reasons why a figure may not be the one that its user is after.
 struct Hazards {
+  static constexpr int kTripsBeyondPredictors = 100'000;
+
   // How far the code's strides lead in the longer run, if that overfills the L1 cache; otherwise 0.
   double bytes_beyond_cache = 0;
   // The run was kept this short so that those strides stay in the cache.
@@ -56,6 +61,10 @@ struct Hazards {
   bool trips_differ = false;
   bool writes_loop_counter = false;
   bool x87_assists = false;
+  // All runs send its branches the same ways, and are short enough for the predictor to learn them.
+  bool repeats_branch_history = false;
+  // Accesses at one offset in different pages can be taken for each other's.
+  bool has_several_bases = false;
 };
 
 // A benchmark in the sandbox, ready to be timed or counted until the next one is loaded.
@@ -82,6 +91,8 @@ struct Measurement {
   Hazards hazards;
   // For each copy of the code, in the order asked for.
   std::vector<EventCount> events;
+  // With staggered pointers, if that is clearly quicker.
+  std::optional<double> staggered_cycles;
 
   // The fences around a run overlap its first and last instructions by fewer cycles than this.
   static constexpr double kFewestCycles = 100;
@@ -95,5 +106,9 @@ struct Measurement {
 // Cycles come from the core's counter if it is among `events` and can be counted. Throws Error.
 Measurement measure(Stopwatch& stopwatch, const Benchmark& benchmark, std::span<const Event> events,
                     const Effort& effort);
+
+// What belongs in `staggered_cycles` of the benchmark's measurement.
+std::optional<double> time_staggered(Stopwatch& stopwatch, Benchmark benchmark,
+                                     const Measurement& measured);
 
 }  // namespace portent

@@ -16,6 +16,8 @@ namespace {
 using RegisterSet = std::bitset<Register::kCount>;
 
 constexpr int kLoggedCopies = 3;
+// An offset that a mask wraps around within so many bytes goes nowhere.
+constexpr int64_t kBytesInAnyCache = 32 << 10;
 
 uint64_t log_address(const MovingPointer& pointer, int copy) {
   return memory_map::kPointerLog + (pointer.reg.number() * kLoggedCopies + copy) * sizeof(uint64_t);
@@ -25,6 +27,7 @@ std::vector<MovingPointer> find_moving_pointers(std::span<const Instruction> cod
   constexpr Register kStack = stack_pointer(Isa::X86);
   RegisterSet written;
   RegisterSet dense;
+  std::array<std::optional<int64_t>, Register::kCount> masks;
   std::array<MovingPointer, Register::kCount> uses{};
   const auto add_access = [&](Register reg, int scale) {
     MovingPointer& use = uses[reg.id()];
@@ -36,6 +39,7 @@ std::vector<MovingPointer> find_moving_pointers(std::span<const Instruction> cod
       written.set(kStack.id());
       add_access(kStack, 1);
     }
+    if (instruction.short_mask()) masks[instruction.writes[0].reg.id()] = instruction.short_mask();
     for (const Write& write : instruction.writes) {
       written.set(write.reg.id());
       // String instructions step these two, and push and pop the stack pointer.
@@ -51,6 +55,8 @@ std::vector<MovingPointer> find_moving_pointers(std::span<const Instruction> cod
   std::vector<MovingPointer> pointers;
   for (MovingPointer use : uses) {
     if (!use.reg || use.reg.file() != RegisterFile::General || !written[use.reg.id()]) continue;
+    const std::optional<int64_t> mask = masks[use.reg.id()];
+    if (mask && *mask * use.scale * use.lines < kBytesInAnyCache) continue;
     if (dense[use.reg.id()]) use.lines = 0;
     pointers.push_back(use);
   }
@@ -152,6 +158,21 @@ Travel logged_travel(Sandbox& sandbox, const CodeHabits& habits) {
     }
   }
   return total;
+}
+
+bool chooses_its_way(const CodeHabits& habits) {
+  return std::ranges::any_of(habits.code, [](const Instruction& each) {
+    return (each.flow == Flow::ConditionalJump && each.target > each.address) ||
+           each.flow == Flow::IndirectJump || each.flow == Flow::IndirectCall;
+  });
+}
+
+bool has_several_bases(const CodeHabits& habits) {
+  RegisterSet bases;
+  for (const Instruction& each : habits.code) {
+    if (each.memory && each.memory->base) bases.set(each.memory->base.id());
+  }
+  return bases.count() > 1;
 }
 
 bool may_trap(const Instruction& instruction) {

@@ -53,6 +53,10 @@ Bytes with_pointers_logged(const Bytes& code, const CodeHabits& habits);
 // After a run of that.
 Travel logged_travel(Sandbox& sandbox, const CodeHabits& habits);
 
+// By a branch other than a loop's.
+bool chooses_its_way(const CodeHabits& habits);
+bool has_several_bases(const CodeHabits& habits);
+
 // Whether a hypervisor or the kernel may take it over, as they do with cpuid.
 bool may_trap(const Instruction& instruction);
 

@@ -4,7 +4,6 @@
 
 #include "backend/decoder.h"
 #include "measure/code_habits.h"
-#include "model/catalog.h"
 #include "model/pipeline.h"
 #include "predict/predict.h"
 
@@ -23,12 +22,11 @@ std::optional<double> cycles_with_renamed_loads(const Core& core, std::span<cons
 
 }  // namespace
 
-std::optional<ExpectedCycles> expected_cycles(const Benchmark& benchmark,
+std::optional<ExpectedCycles> expected_cycles(const Core& core, const Benchmark& benchmark,
                                               const Measurement& measurement) {
   // Enough copies that the loop around them no longer matters.
   constexpr size_t kMostBytes = 2048;
-  const Core* host = host_core(Isa::X86);
-  if (host == nullptr || benchmark.code.size() > 64 * kMostBytes) return std::nullopt;
+  if (benchmark.code.size() > 64 * kMostBytes) return std::nullopt;
 
   MachineCode copy(0);
   copy.append(benchmark.code);
@@ -42,9 +40,9 @@ std::optional<ExpectedCycles> expected_cycles(const Benchmark& benchmark,
     const auto branches = [](const Instruction& one) { return one.flow != Flow::Next; };
     if (std::ranges::any_of(once, branches)) return std::nullopt;
     const std::vector<Instruction> padded = decode_all(Isa::X86, copy.bytes(), benchmark.alignment);
-    const int cached_uops = host->pipeline().front_end.uop_cache_uops;
+    const int cached_uops = core.pipeline().front_end.uop_cache_uops;
     if (cached_uops > 0 && std::ssize(padded) * measurement.unroll > cached_uops) {
-      return ExpectedCycles{host->name(), estimate(*host, padded, {.mode = Mode::Unrolled}).cycles};
+      return ExpectedCycles{core.name(), estimate(core, padded, {.mode = Mode::Unrolled}).cycles};
     }
     const Register counter = unused_register(once);
     if (benchmark.baseline == Baseline::FewerTrips && counter) {
@@ -52,10 +50,10 @@ std::optional<ExpectedCycles> expected_cycles(const Benchmark& benchmark,
       body.jump_if(kNotZero, body.address());
     }
     const std::vector<Instruction> code = decode_all(Isa::X86, body.bytes(), body.address());
-    const double cycles = estimate(*host, code, {}).cycles / copies;
+    const double cycles = estimate(core, code, {}).cycles / copies;
     return ExpectedCycles{
-        host->name(), cycles,
-        benchmark.unroll ? std::nullopt : cycles_with_renamed_loads(*host, once, cycles)};
+        core.name(), cycles,
+        benchmark.unroll ? std::nullopt : cycles_with_renamed_loads(core, once, cycles)};
   } catch (const Error&) {
     return std::nullopt;
   }

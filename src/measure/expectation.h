@@ -4,6 +4,7 @@
 #include <string>
 
 #include "measure/benchmark.h"
+#include "model/core.h"
 
 namespace portent {
 
@@ -14,9 +15,9 @@ struct ExpectedCycles {
   std::optional<double> as_short_loop;
 };
 
-// What the host's model predicts for each copy of a benchmark as it was run. Nothing if the host is
-// unknown, or the code branches or cannot be decoded.
-std::optional<ExpectedCycles> expected_cycles(const Benchmark& benchmark,
+// What a model predicts for each copy of a benchmark as it was run. Nothing if the code branches or
+// cannot be decoded.
+std::optional<ExpectedCycles> expected_cycles(const Core& core, const Benchmark& benchmark,
                                               const Measurement& measurement);
 
 }  // namespace portent

@@ -109,6 +109,30 @@ void note_missing_chain(InstructionMeasurement& result) {
       "the chain was dispatched.");
 }
 
+void note_waiting_chain(InstructionMeasurement& result) {
+  const auto has_waited = [](const Latency& one) {
+    const double cycles = one.shown_cycles();
+    return one.basis == Latency::Basis::Exact && cycles > 1 &&
+           std::abs(cycles - std::round(cycles)) > 0.15;
+  };
+  if (result.depends_on_values || std::ranges::none_of(result.latencies, has_waited)) return;
+  result.notes.emplace_back(
+      "A latency between whole cycles is an upper bound: some links of its chain waited for a port "
+      "or for microcode.");
+}
+
+void note_other_register(const Instruction& given, const Instruction& timed,
+                         InstructionMeasurement& result) {
+  const auto reads_stack_pointer = [](const Instruction& instruction) {
+    return std::ranges::any_of(instruction.reads, [](const Read& read) {
+      return read.reg == stack_pointer(Isa::X86) && read.role == ReadRole::Data;
+    });
+  };
+  if (!reads_stack_pointer(given) || reads_stack_pointer(timed)) return;
+  result.notes.emplace_back(
+      "It was timed with another register in place of rsp, which the renamer may treat otherwise.");
+}
+
 void note_rough_slots(InstructionMeasurement& result) {
   if (result.counted_uops || result.slots.value_or(0) < 2.5) return;
   result.notes.emplace_back(
@@ -314,6 +338,8 @@ InstructionMeasurement InstructionTimer::measure(const Instruction& instruction)
     }
     note_slower_mask(result);
     note_missing_chain(result);
+    note_waiting_chain(result);
+    note_other_register(instruction, subject.instruction(), result);
     note_untimed_address(subject, result);
     note_too_few_high_bytes(subject, result);
     note_other_address(instruction, result);

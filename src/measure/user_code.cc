@@ -1,6 +1,7 @@
 #include "measure/user_code.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/select.h"
 #include "backend/decoder.h"
@@ -8,6 +9,7 @@
 #include "base/text.h"
 #include "input/hex.h"
 #include "input/snippet.h"
+#include "measure/memory_map.h"
 
 namespace portent {
 namespace {
@@ -38,7 +40,37 @@ Bytes runnable_assembly(std::string_view text, std::optional<Syntax> syntax) {
   if (!snippet.externals.empty()) {
     fail("the code cannot be run, because it does not define {}", join_as_prose(snippet.externals));
   }
+  if (snippet.is_tied_to_address) {
+    fail(
+        "the code holds a label's absolute address, and each copy lies elsewhere; write [rip + "
+        "label]");
+  }
   return std::move(snippet.bytes);
+}
+
+std::optional<std::string> alignment_warning(std::string_view text, std::optional<Syntax> syntax,
+                                             const Benchmark& benchmark) {
+  constexpr uint64_t kLine = memory_map::kLineBytes;
+  if (!contains(to_lower(text), "align")) return std::nullopt;
+  const Snippet snippet = assemble_snippet(text, std::nullopt, syntax);
+  const auto is_alike_at = [&](uint64_t offset) {
+    const uint64_t skipped = kLine + offset % kLine;
+    const std::string moved = fmt::format(".skip {}, 0x90\n{}", skipped, text);
+    return std::ranges::equal(
+        snippet.bytes,
+        assemble_snippet(moved, Isa::X86, snippet.syntax).bytes | std::views::drop(skipped));
+  };
+  if (!is_alike_at(benchmark.alignment))
+    return "the code does not start where its alignment directives hold";
+  const bool is_one_copy = benchmark.unroll == 1 && benchmark.baseline == Baseline::FewerTrips;
+  const uint64_t end = benchmark.alignment + snippet.bytes.size();
+  if (is_one_copy || is_alike_at(end + benchmark.padding)) return std::nullopt;
+  int padding = 0;
+  while (!is_alike_at(end + padding)) ++padding;
+  return fmt::format(
+      "the copies follow one another, so only some keep the alignment that the code asks for; "
+      "--pad {} keeps it for all, and --loop N runs one",
+      padding);
 }
 
 Bytes runnable_hex(std::string_view hex) {
@@ -62,10 +94,11 @@ Bytes runnable_file(const std::string& path, const LoadOptions& options) {
   const std::vector<Instruction> code = decode_all(Isa::X86, bytes, range.begin);
   if (const Instruction* reference = first_outside_reference(code, range)) {
     const Statement* statement = program.statement_at(reference->address);
+    const bool has_line = statement && program.is_text;
     fail(
         "{}{}: `{}` refers to something outside the code, so it cannot run as written; "
         "`portent analyze --measure` runs code taken from a program",
-        program.name, statement ? fmt::format(":{}", statement->line) : "",
+        program.name, has_line ? fmt::format(":{}", statement->line) : "",
         statement && !statement->text.empty() ? std::string(statement->text)
                                               : print(*reference, program.syntax));
   }

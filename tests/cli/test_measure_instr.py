@@ -225,3 +225,7 @@ def test_a_chain_through_the_zero_flag_includes_the_load(portent):
 
 def test_the_displacement_that_rbp_forces_on_lea_is_kept(portent):
     assert measure_form(portent, "lea rax, [rbp + 2*rcx]")["text"].endswith("+ 1]")
+
+
+def test_a_form_that_is_timed_without_its_stack_pointer_says_so(portent):
+    assert "in place of rsp" in str(measure_form(portent, "mov rbp, rsp")["notes"])

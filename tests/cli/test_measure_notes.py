@@ -1,0 +1,59 @@
+"""What `measure` says of a snippet that would not run as its author means it."""
+import platform
+
+import pytest
+
+pytestmark = [pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host"),
+              pytest.mark.usefixtures("little_patience")]
+
+RANDOM_BRANCH = "imul rax, rbx; inc rax; bt rax, 40; jc 1f; nop; 1:"
+ALIGNED_CONSTANT = "movaps xmm0, [rip + d]; jmp 1f; .p2align 4; d: .zero 16; 1: imul rax, rax"
+
+
+def notes(portent, code, *flags):
+    return " ".join(portent.json("measure", "--asm", code, "--samples", "10", *flags)["notes"])
+
+
+@pytest.mark.parametrize("code, flags, is_noted", [
+    (RANDOM_BRANCH, [], True),
+    (RANDOM_BRANCH, ["--loop", "100000"], False),
+    ("mov ecx, 9; 1: dec ecx; jnz 1b", [], False)])
+def test_branches_that_the_predictor_can_learn(portent, code, flags, is_noted):
+    assert ("predictor" in notes(portent, code, *flags)) == is_noted
+
+
+@pytest.mark.parametrize("mask, leaves_cache", [(0xfff, False), (0x3ffff, True)])
+def test_an_offset_that_wraps_around(portent, mask, leaves_cache):
+    code = f"add rax, [rsi + rcx]; add ecx, 64; and ecx, {mask}"
+    assert ("L1" in notes(portent, code, "--loop", "10000")) == leaves_cache
+
+
+def test_code_that_relies_on_where_its_pointers_start_still_runs(portent):
+    code = "mov rax, [rdi]; mov rbx, [rsi]; test esi, 0xfff; jz 1f; ud2; 1:"
+    assert "further on" not in notes(portent, code)
+
+
+@pytest.mark.parametrize("code", ["mov rax, offset here; jmp rax; here:", "lea rax, [here]; here:"])
+def test_a_label_has_no_absolute_address(portent, code):
+    assert "[rip + label]" in portent.run("measure", "--asm", code, status=1).stderr
+
+
+def test_copies_that_lose_their_alignment_are_given_a_padding(portent):
+    """The code has 36 bytes, 12 short of a multiple of 16."""
+    assert "--pad 12" in portent.run("measure", "--asm", ALIGNED_CONSTANT, status=1).stderr
+    for flags in (["--pad", "12"], ["--loop", "1000"]):
+        assert "align" not in portent.run("measure", "--asm", ALIGNED_CONSTANT, *flags).stderr
+
+
+def test_code_that_is_given_twice_gets_a_warning(portent):
+    done = portent.run("measure", "--asm", "nop", "--init", "ud2", "--init", "nop")
+    assert "only the last --init" in done.stderr
+
+
+def test_the_prediction_may_be_for_another_model(portent, tmp_path):
+    """A multiplication takes five cycles on Haswell and four on Skylake."""
+    model = tmp_path / "mine.toml"
+    model.write_text('version = 1\nname = "mine"\nextends = "haswell"\n')
+    for flags, cycles in ((["--model", model], 5), (["--cpu", "skylake"], 4)):
+        result = portent.json("measure", "--asm", "mulss xmm0, xmm1", *flags)
+        assert result["predicted"] == pytest.approx(cycles, rel=0.01)
