@@ -126,7 +126,7 @@ bool converts_64_bit_integers(const Form& like) {
 
 std::vector<std::string> spell_x86_work(const Form& like, const Work& work) {
   // Only compilers of long ago, and long double, use the x87 stack or MMX.
-  if (like.encoding == Encoding::X87 || like.encoding == Encoding::Mmx) return {};
+  if (like.uses_x87_registers()) return {};
   const X86Operands operands(work);
   if (work.operation == Operation::Move) return {spell_x86_move(work, operands)};
   if (work.access == WorkAccess::Store) return {};

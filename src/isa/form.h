@@ -78,6 +78,7 @@ struct Form {
 
   // `test` is an `and` that keeps only the flags.
   bool is_bitwise() const { return operation == Operation::Logic || mnemonic == "test"; }
+  bool uses_x87_registers() const { return encoding == Encoding::X87 || encoding == Encoding::Mmx; }
   bool hints_at_waiting() const {
     return mnemonic == "pause" || mnemonic == "yield" || mnemonic == "wfe" || mnemonic == "isb";
   }

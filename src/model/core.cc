@@ -49,8 +49,7 @@ int count_vector_slots(const Instruction& instruction, const Timing& timing,
                        const RenameParameters& rename) {
   const Form& form = *instruction.form;
   const auto is_mask = [](const auto& use) { return use.reg.file() == RegisterFile::Predicate; };
-  const bool is_vector = form.register_bits >= 128 || form.encoding == Encoding::Mmx ||
-                         form.encoding == Encoding::X87 ||
+  const bool is_vector = form.register_bits >= 128 || form.uses_x87_registers() ||
                          std::ranges::any_of(instruction.reads, is_mask) ||
                          std::ranges::any_of(instruction.writes, is_mask);
   if (!is_vector) return 0;

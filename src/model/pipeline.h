@@ -136,6 +136,7 @@ struct BackEndParameters {
   PortMask borrowed_lane_ports = 0;
   bool deals_accesses_twice = true;
   int group_fetch_blocks = 0;
+  int vector_slots_beside_x87 = 0;
   bool starts_with_backlog = true;
   PortMask closed_by_512_bit_ports = 0;
   PortMask multiplier_ports_in_512_bit_code = 0;

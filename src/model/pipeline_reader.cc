@@ -111,6 +111,7 @@ PipelineSettings settings_of(BackEndParameters& p) {
           {"borrowed_lane_ports", &p.borrowed_lane_ports},
           {"deals_accesses_twice", &p.deals_accesses_twice},
           {"group_fetch_blocks", &p.group_fetch_blocks},
+          {"vector_slots_beside_x87", &p.vector_slots_beside_x87},
           {"starts_with_backlog", &p.starts_with_backlog},
           {"closed_by_512_bit_ports", &p.closed_by_512_bit_ports},
           {"multiplier_ports_in_512_bit_code", &p.multiplier_ports_in_512_bit_code},

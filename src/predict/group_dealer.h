@@ -19,6 +19,7 @@ class GroupDealer {
       : macro_ops_(macro_ops),
         limits_(back_end.dispatch_limits),
         most_blocks_(back_end.group_fetch_blocks),
+        most_beside_x87_(back_end.vector_slots_beside_x87),
         known_(macro_ops.empty() ? 0 : 1U << kKnownBits) {
     PortMask used = 0;
     for (const MacroOp& macro_op : macro_ops) used |= macro_op.queues;
@@ -115,12 +116,17 @@ class GroupDealer {
     int& size = group.size;
     uint32_t position = position_;
     int blocks = 1;
+    int vector_slots = 0;
+    bool has_x87 = false;
     std::array<uint8_t, kMostPortLimits> limited{};
     for (int slot = 0; slot < size; ++slot, position = after(position)) {
       const MacroOp& member = members[slot] = macro_ops_[position];
       if (member.ends_group) size = slot + 1;
       if (slot > 0) blocks += member.new_blocks;
       if (most_blocks_ > 0 && blocks > most_blocks_) size = slot;
+      vector_slots += member.is_vector ? 1 : 0;
+      has_x87 |= member.uses_x87_registers;
+      if (most_beside_x87_ > 0 && has_x87 && vector_slots > most_beside_x87_) size = slot;
       if (member.starts_group && (slot > 0 || !starts_cycle)) size = slot;
       if (is_blocked_ && member.queues != 0) size = slot;
       for_each_port(member.dispatch_limits, [&](int limit) {
@@ -139,6 +145,7 @@ class GroupDealer {
   std::span<const MacroOp> macro_ops_;
   std::span<const PortLimit> limits_;
   const int most_blocks_;
+  const int most_beside_x87_;
   std::array<uint8_t, kMostDealtQueues> used_{};
   int used_count_ = 0;
   std::array<Rooms, kLag> rooms_{};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <utility>
 
 #include "predict/port_mask.h"
@@ -31,6 +32,13 @@ void mark_returned_results(std::span<PlannedUop> uops, PortMask alus) {
 void mark_group_edges(std::span<MacroOp> macro_ops) {
   if (macro_ops.size() == 2) macro_ops.front().opens_pair = true;
   if (macro_ops.size() > 2) macro_ops.front().starts_group = macro_ops.back().ends_group = true;
+}
+
+void mark_vector_slots(const BodyStep& step, std::span<MacroOp> macro_ops) {
+  for (MacroOp& macro_op : macro_ops | std::views::take(step.vector_slots())) {
+    macro_op.is_vector = true;
+    macro_op.uses_x87_registers = step.instruction->form->uses_x87_registers();
+  }
 }
 
 // A block ends with a cache line or a taken branch, whose last bytes may be a block of their own.
@@ -127,7 +135,8 @@ void plan_macro_ops(const Body& body, SimulationPlan& plan) {
   const Pipeline& pipeline = body.pipeline;
   const MacroOpPlanner planner(pipeline);
   PlannedUop* next = plan.operations.data();
-  for (const SimulationPlan::Entry& entry : plan.entries) {
+  for (int step = 0; step < body.size(); ++step) {
+    const SimulationPlan::Entry& entry = plan.entries[step];
     const size_t first = plan.macro_ops.size();
     mark_returned_results({next, next + entry.operations}, pipeline.rename.integer_ports);
     for (const PlannedUop* end = next + entry.operations; next != end;) {
@@ -138,6 +147,7 @@ void plan_macro_ops(const Body& body, SimulationPlan& plan) {
       plan.macro_ops.push_back(planner.bind({opener, next}));
     }
     mark_group_edges(std::span(plan.macro_ops).subspan(first));
+    mark_vector_slots(body.steps[step], std::span(plan.macro_ops).subspan(first));
   }
   if (body.mode == Mode::Loop && !plan.macro_ops.empty()) mark_fetch_blocks(body, plan.macro_ops);
 }

@@ -24,6 +24,9 @@ struct MacroOp {
   bool has_operation = false;
   bool has_address = false;
   bool loads = false;
+  // It goes to the vector side, and needs the renamer of its x87 and MMX registers.
+  bool is_vector = false;
+  bool uses_x87_registers = false;
   // The first of an instruction's two, which are dispatched together.
   bool opens_pair = false;
   bool starts_group = false;

@@ -347,3 +347,11 @@ def test_a_byte_that_is_merged_into_its_word_takes_the_turns_of_loads(portent, d
     loads = "; ".join(f"mov rcx, [rdi+{8 * n}]" for n in range(4))
     body = f"{loads}; mov [r14], {data}; add r14, {stride}"
     assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.06)
+
+
+@pytest.mark.parametrize("first, cycles", [
+    ("movaps xmm3, xmm4", 1.02), ("movq mm1, mm2", 1.5), ("fxch st(1)", 1.5),
+    ("movq mm1, [rdi]", 1.5)])
+def test_four_vector_slots_go_in_a_cycle_if_one_is_x87_or_mmx(portent, first, cycles):
+    body = times(8, f"{first}; {times(5, 'movaps xmm1, xmm2')}")
+    assert predict(portent, body)["cycles"] == pytest.approx(8 * cycles, rel=0.02)
