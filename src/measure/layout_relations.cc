@@ -14,6 +14,9 @@ using memory_map::kPageBytes;
 
 constexpr int64_t kOffsetsInStride[] = {1, -1, 2, -2, 4, -4, 8, -8};
 
+bool is_within_line(uint64_t distance) { return distance + kLineBytes < 2 * kLineBytes; }
+bool is_within_page(uint64_t distance) { return distance + kPageBytes < 2 * kPageBytes; }
+
 // The prediction is for pointers that keep their distances.
 void relate_bases(const GeneralValues& entry, const RegisterRoles& roles, LoopLayout& layout) {
   for (int number = 0; number < std::ssize(layout.registers); ++number) {
@@ -22,8 +25,7 @@ void relate_bases(const GeneralValues& entry, const RegisterRoles& roles, LoopLa
     for (int other = 0; other < number; ++other) {
       const uint64_t distance = entry[number] - entry[other];
       const bool is_pointer = roles.bases[other] && layout.registers[other] >= kLowestPointer;
-      if (is_pointer && distance + kPageBytes < 2 * kPageBytes)
-        value = layout.registers[other] + distance;
+      if (is_pointer && is_within_page(distance)) value = layout.registers[other] + distance;
     }
   }
 }
@@ -34,7 +36,7 @@ void relate_indices(const GeneralValues& entry, const RegisterRoles& roles, Loop
   for (int number = 0; number < std::ssize(layout.registers); ++number) {
     for (int other = 0; other < number; ++other) {
       const uint64_t distance = entry[number] - entry[other];
-      if (moving[number] && moving[other] && distance + kLineBytes < 2 * kLineBytes)
+      if (moving[number] && moving[other] && is_within_line(distance))
         layout.registers[number] = layout.registers[other] + distance;
     }
   }
@@ -57,7 +59,7 @@ void relate_offsets_to_strides(const GeneralValues& entry, const RegisterRoles& 
   }
 }
 
-// Two pointers may be one stride apart, as those to a row and to the row before it are.
+// Two pointers may be one stride and a few elements apart, as a[i][j] and a[i - 1][j - 1] are.
 void relate_rows(const GeneralValues& entry, const RegisterRoles& roles, LoopLayout& layout) {
   const auto is_pointer = [&](int number) {
     return roles.bases[number] && layout.registers[number] - kLowestPointer < uint64_t{1} << 32;
@@ -66,8 +68,11 @@ void relate_rows(const GeneralValues& entry, const RegisterRoles& roles, LoopLay
     if (!roles.steps[step] || layout.registers[step] != kStride || entry[step] == 0) continue;
     for (int row = 0; row < std::ssize(layout.registers); ++row) {
       for (int before = 0; before < std::ssize(layout.registers); ++before) {
-        if (is_pointer(row) && is_pointer(before) && entry[row] - entry[before] == entry[step])
-          layout.registers[row] = layout.registers[before] + kStride;
+        const uint64_t shift = entry[row] - entry[before] - entry[step];
+        const bool is_next_row =
+            shift == 0 || (is_within_line(shift) && !is_within_page(entry[step]));
+        if (is_pointer(row) && is_pointer(before) && is_next_row)
+          layout.registers[row] = layout.registers[before] + kStride + shift;
       }
     }
   }
@@ -91,10 +96,9 @@ struct Placed {
 };
 
 std::optional<uint64_t> related_value(uint64_t entry, std::span<const Placed> others) {
-  const auto is_near = [](uint64_t distance) { return distance + kPageBytes < 2 * kPageBytes; };
-  if (is_near(entry)) return std::nullopt;
+  if (is_within_page(entry)) return std::nullopt;
   for (const Placed& other : others) {
-    if (other.value >= kLowestPointer && is_near(entry - other.entry))
+    if (other.value >= kLowestPointer && is_within_page(entry - other.entry))
       return other.value + (entry - other.entry);
     for (const int64_t factor : kOffsetsInStride) {
       if (other.value == kStride && entry * factor == other.entry)
