@@ -105,22 +105,13 @@ float turns_to_forward(const Body& body, const Instruction& load, const TracedAc
   return std::max(ports / static_cast<float>(able) - 1, 0.0F);
 }
 
-std::vector<float> count_extra_turns(const Body& body, const std::vector<TracedAccess>& accesses,
-                                     const std::vector<float>& commit_cycles) {
-  const MemoryParameters& parameters = body.pipeline.memory;
-  if (parameters.load_ports == 0) return {};
-  std::vector<float> turns(body.steps.size());
+std::vector<float> add_forwarding_turns(const Body& body, const std::vector<TracedAccess>& accesses,
+                                        std::vector<float> turns) {
+  if (body.pipeline.memory.load_ports == 0) return {};
+  turns.resize(body.steps.size());
   for (int i = 0; i < body.size(); ++i) {
     const Instruction& instruction = *body.steps[i].instruction;
-    if (instruction.loads()) turns[i] = turns_to_forward(body, instruction, accesses[i]);
-  }
-  if (parameters.partial_store_cycles == 0 || commit_cycles.empty()) return turns;
-  // Stores that fill their words between them need the merge only where a commit cuts their run.
-  const std::vector<bool> leaves_gap = find_stores_leaving_gaps(body, accesses);
-  for (int i = 0; i < body.size(); ++i) {
-    const int merges =
-        leaves_gap[i] ? parameters.partial_store_turns : covers_part_of_word(accesses[i]);
-    turns[i] += std::min(commit_cycles[i], 1.0F) * static_cast<float>(merges);
+    if (instruction.loads()) turns[i] += turns_to_forward(body, instruction, accesses[i]);
   }
   return turns;
 }
@@ -167,7 +158,8 @@ MemoryBehaviour study_memory(const Body& body) {
   } else if (parameters.recent_store_lines > 0 && parameters.store_commit_unit != 0) {
     behaviour.commit_cycles = commit_scattered_stores(body, accesses);
   }
-  behaviour.extra_turns = count_extra_turns(body, accesses, behaviour.commit_cycles);
+  behaviour.merging_turns = count_merging_turns(body, accesses, behaviour.commit_cycles);
+  behaviour.extra_turns = add_forwarding_turns(body, accesses, behaviour.merging_turns);
   if (body.uses_512_bits && parameters.throttle_unit != 0)
     behaviour.throttle_cycles = throttle_accesses(body, behaviour.patterns);
   return behaviour;

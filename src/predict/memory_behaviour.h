@@ -19,6 +19,9 @@ struct MemoryBehaviour {
   // The cycles that each step takes from the cache's ration in 512-bit code, beyond what its uops
   // hold; empty if there is no such limit. It is an average, so only the bounds have it.
   std::vector<float> throttle_cycles;
+  // The mean turns of the load ports in which each step's store reads the rest of a word; empty if
+  // none has to.
+  std::vector<float> merging_turns;
   // The turns of the load ports that each step takes beyond those of its uops and of a split. They
   // are averages, and not tied to the step's scheduler, so only the bounds have them.
   std::vector<float> extra_turns;

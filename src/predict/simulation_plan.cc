@@ -199,6 +199,12 @@ SimulationPlan plan_simulation(const Body& body, const MemoryBehaviour& memory,
       plan_operation(body, graph.nodes[first + i], due - given, plan);
       plan_inputs(body.pipeline.back_end, graph, first + i, plan);
       given = due;
+      if (graph.nodes[first + i].kind == UopKind::StoreAddress && !memory.merging_turns.empty()) {
+        const auto in_merge =
+            static_cast<float>(std::max(body.pipeline.memory.partial_store_turns, 1));
+        plan.operations.back().merges =
+            static_cast<uint8_t>(to_eighths(memory.merging_turns[step] / in_merge));
+      }
     }
     if (body.steps[step].merges_alone) {
       SimulationPlan::Operation& merge =

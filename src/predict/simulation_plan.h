@@ -51,6 +51,8 @@ struct SimulationPlan {
     uint32_t first_rival = 0;
     // For an eliminated move: how far on its executed form lies in `operations`, or 0.
     uint32_t executed_move = 0;
+    // For a store's address: in how many of eight iterations it reads the rest of a word.
+    uint8_t merges = 0;
     uint8_t inputs = 0;
     uint8_t general_reads = 0;
     uint8_t rivals = 0;

@@ -360,6 +360,7 @@ class Simulator {
     if (is_checked && operation.is_load) ready = wait_for_unchecked_loads(ready);
     const int64_t start = uses_port ? issue(operation, ready) : std::max(ready, cycle());
     if (is_checked) unchecked_loads_.record(operation.is_load, start);
+    if (is_checked && whole_cycles(operation.merges) > 0) unchecked_loads_.record_merge();
     if (operation.general_reads > 0 && uses_port) read_registers(operation, start);
     starts_.push(start);
     if (wakeup_.is_used()) wakeup_.record(operation, cycle(), ready, start);

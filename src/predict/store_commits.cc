@@ -82,12 +82,7 @@ float page_split_cycles(const MemoryAccess& memory, const TracedAccess& access, 
          kPageBytes;
 }
 
-}  // namespace
-
-bool covers_part_of_word(const TracedAccess& access) {
-  return access.bytes % kWordBytes != 0 || access.address % kWordBytes != 0;
-}
-
+// For each step, whether it stores part of a word that the stores next to it do not fill.
 std::vector<bool> find_stores_leaving_gaps(const Body& body,
                                            const std::vector<TracedAccess>& accesses) {
   std::vector<int> stores;
@@ -114,6 +109,27 @@ std::vector<bool> find_stores_leaving_gaps(const Body& body,
     }
   }
   return leaves_gap;
+}
+
+}  // namespace
+
+bool covers_part_of_word(const TracedAccess& access) {
+  return access.bytes % kWordBytes != 0 || access.address % kWordBytes != 0;
+}
+
+std::vector<float> count_merging_turns(const Body& body, const std::vector<TracedAccess>& accesses,
+                                       const std::vector<float>& commit_cycles) {
+  const MemoryParameters& parameters = body.pipeline.memory;
+  if (parameters.partial_store_cycles == 0 || commit_cycles.empty()) return {};
+  // Stores that fill their words between them need the merge only where a commit cuts their run.
+  const std::vector<bool> leaves_gap = find_stores_leaving_gaps(body, accesses);
+  std::vector<float> turns(body.steps.size());
+  for (int i = 0; i < body.size(); ++i) {
+    const int in_commit =
+        leaves_gap[i] ? parameters.partial_store_turns : covers_part_of_word(accesses[i]);
+    turns[i] = std::min(commit_cycles[i], 1.0F) * static_cast<float>(in_commit);
+  }
+  return turns;
 }
 
 std::vector<float> commit_stores(const Body& body, const std::vector<TracedAccess>& accesses) {

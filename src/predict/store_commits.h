@@ -9,14 +9,15 @@ namespace portent {
 // Such a store has to read the rest of that word from the cache.
 bool covers_part_of_word(const TracedAccess& access);
 
-// For each step, whether it is such a store, and the stores next to it do not fill that word.
-std::vector<bool> find_stores_leaving_gaps(const Body& body,
-                                           const std::vector<TracedAccess>& accesses);
-
 // The mean cycles for which each step's store holds the cache's write port.
 std::vector<float> commit_stores(const Body& body, const std::vector<TracedAccess>& accesses);
 
-// The same on a core that takes one store a cycle while none goes to a recent line; else empty.
+// The mean turns of the load ports that each step's commits take to read the rest of a word.
+std::vector<float> count_merging_turns(const Body& body, const std::vector<TracedAccess>& accesses,
+                                       const std::vector<float>& commit_cycles);
+
+// As commit_stores(), on a core that takes one store a cycle while none goes to a recent line; else
+// empty.
 std::vector<float> commit_scattered_stores(const Body& body,
                                            const std::vector<TracedAccess>& accesses);
 

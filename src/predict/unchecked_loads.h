@@ -30,6 +30,9 @@ class UncheckedLoads {
     }
   }
 
+  // The read by which the latest store completes its word.
+  void record_merge() { checked_.push(stores_known_ + check_cycles_); }
+
  private:
   const int room_;
   const int check_cycles_;

@@ -355,3 +355,9 @@ def test_a_byte_that_is_merged_into_its_word_takes_the_turns_of_loads(portent, d
 def test_four_vector_slots_go_in_a_cycle_if_one_is_x87_or_mmx(portent, first, cycles):
     body = times(8, f"{first}; {times(5, 'movaps xmm1, xmm2')}")
     assert predict(portent, body)["cycles"] == pytest.approx(8 * cycles, rel=0.02)
+
+
+def test_a_byte_s_merge_counts_among_the_loads_that_pass_its_late_address(portent):
+    loads = "; ".join(f"mov rcx, [rdi+{8 * n}]" for n in range(5))
+    body = f"{loads}; mov r8, [rsi]; mov [r8+rax], bl; add rax, 32"
+    assert predict(portent, body)["cycles"] == pytest.approx(4.10, rel=0.06)
