@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "input/respell.h"
 #include "input/words.h"
 
 namespace portent {
@@ -123,6 +124,7 @@ bool may_be_instruction(std::string_view text) {
   if (mnemonic.empty() || text.ends_with(';') || text.ends_with('{') || contains(text, " = "))
     return false;
   return mnemonic.starts_with('{') || mnemonic == "(bad)" || mnemonic == "<unknown>" ||
+         with_hint_as_prefix(text) ||
          (!is_digit(mnemonic[0]) && std::ranges::all_of(mnemonic, is_word_char));
 }
 

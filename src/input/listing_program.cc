@@ -10,6 +10,7 @@
 #include "input/listing_checks.h"
 #include "input/listing_operands.h"
 #include "input/listing_relocations.h"
+#include "input/respell.h"
 #include "input/words.h"
 
 // A listing becomes assembly text again: rows with bytes as those bytes, and the others as
@@ -29,19 +30,21 @@ constexpr std::string_view kLostTarget =
 std::string branch_of_length(std::string_view prefixes_and_mnemonic, uint64_t length) {
   std::string_view mnemonic = split(prefixes_and_mnemonic, " \t").back();
   if (mnemonic == "jmpq") mnemonic = "jmp";
-  if (length < 5) return std::string(mnemonic);
   const bool is_jump = mnemonic.starts_with('j');
+  const bool is_short = length < 5;
+  if (is_short && (!is_jump || contains(mnemonic, "cxz"))) return std::string(mnemonic);
+  const uint64_t plain_length = is_short ? 2 : is_jump && !mnemonic.starts_with("jmp") ? 6 : 5;
   std::string text;
-  // Linkers and thread-local calls pad with prefixes that do nothing.
-  for (uint64_t i = is_jump && !mnemonic.starts_with("jmp") ? 6 : 5; i < length; ++i)
-    text += ".byte 0x2e; ";
-  return fmt::format("{}{}{}", text, is_jump ? "{disp32} " : "", mnemonic);
+  // Linkers and thread-local calls pad with prefixes that do nothing, and a hint is one too.
+  for (uint64_t i = plain_length; i < length; ++i) text += ".byte 0x2e; ";
+  return fmt::format("{}{}{}", text, is_jump && !is_short ? "{disp32} " : "", mnemonic);
 }
 
-void restore_rip_operands(std::vector<ListingRow>& rows, Source& source) {
+void respell_x86_rows(std::vector<ListingRow>& rows, Source& source) {
   std::string_view function;
   for (ListingRow& row : rows) {
     if (!row.function.empty()) function = row.function;
+    if (auto text = with_hint_as_prefix(row.text)) row.text = trim(source.keep(std::move(*text)));
     if (auto text = with_rip_operand(row, function, source.options.syntax)) {
       row.text = trim(source.keep(std::move(*text)));
     }
@@ -247,7 +250,7 @@ Program program_from_listing(const std::string& name, Listing listing, const Loa
   }
   Source source{name, assembly_options(recognise_dialect(texts), options)};
   source.files = std::move(listing.files);
-  if (source.options.isa == Isa::X86) restore_rip_operands(listing.rows, source);
+  if (source.options.isa == Isa::X86) respell_x86_rows(listing.rows, source);
   if (listing.bare) recover_addresses(listing.rows, source.options);
   if (const int line = listing.symbolic ? 0 : guess_relocations(listing, source.options)) {
     source.warnings.push_back(fmt::format(

@@ -321,7 +321,19 @@ std::string respell_intel(std::string_view instruction) {
   return respell_intel_arithmetic(std::move(respelt));
 }
 
+std::optional<std::string> with_hint_as_prefix(std::string_view statement) {
+  const size_t comma = statement.find_first_of(", \t");
+  if (comma == std::string_view::npos || !is_any_of(statement.substr(0, 1), {"j"}))
+    return std::nullopt;
+  std::string_view target = statement.substr(comma);
+  const std::string_view hint = take_word(target);
+  if (!is_any_of(hint, {",pt", ",pn"})) return std::nullopt;
+  return fmt::format("{} {} {}", is_any_of(hint, {",pt"}) ? "ds" : "cs", statement.substr(0, comma),
+                     target);
+}
+
 std::string respell_refused(std::string_view statement, Isa isa) {
+  if (std::optional<std::string> prefixed = with_hint_as_prefix(statement)) return *prefixed;
   if (std::string closed = with_characters_closed(statement); closed != statement) return closed;
   const std::string other = respell_operands(statement, isa);
   return is_ascii(other) ? other : rewrite_words(other, quote_if_not_ascii);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,9 @@ namespace portent {
 
 // For every instruction in Intel syntax: "OFFSET FLAT:x", "qword [x]", "0FFh" and their like.
 std::string respell_intel(std::string_view instruction);
+
+// "ds jne top" for "jne,pt top", and "cs" for ",pn"; nothing for a statement with no such hint.
+std::optional<std::string> with_hint_as_prefix(std::string_view statement);
 
 // A second try for a statement that did not assemble; unchanged if nothing comes to mind.
 std::string respell_refused(std::string_view statement, Isa isa);

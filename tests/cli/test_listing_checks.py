@@ -152,3 +152,11 @@ def test_labelled_source_in_a_listing_without_addresses(portent):
              " dec %esi", "\tff ce   \tdec    %esi", " jnz 1b", "\t75 f9   \tjne    <f+0x2>"]
     [region] = portent.regions("\n".join(lines) + "\n", "skylake")
     assert [each["hex"] for each in region["instructions"]] == ["480307", "ffce", "75f9"]
+
+
+@pytest.mark.parametrize("code", ["3e 75 ea\t", ""])
+def test_a_branch_with_a_hint_closes_its_loop(portent, code):
+    lines = objdump(bool(code))[:-1] + [f"    11a3:\t{code}jne,pt 1190 <sum>",
+                                        f"    11a6:\t{'c3' + chr(9) if code else ''}ret"]
+    *body, branch = code_of(portent, lines)
+    assert body == CODE[:-1] and branch[2:] == "75ea"

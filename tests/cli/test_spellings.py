@@ -194,3 +194,8 @@ def test_a_demangled_name_with_no_scope(portent, line, start):
 
 def test_a_register_without_its_sign_is_no_parameter(portent):
     assert "<stdin>:1: " in portent.run("-", stdin="movq table(rdi), %rax\n", status=1).stderr
+
+
+@pytest.mark.parametrize("hint, code", [("pt", "3e75fb"), ("pn", "2e75fb")])
+def test_a_branch_hint(portent, hint, code):
+    assert code_of(portent, f"1: dec %ecx\njnz,{hint} 1b\n", "skylake") == ["ffc9", code]
