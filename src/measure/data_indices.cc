@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "backend/name_pattern.h"
 #include "measure/machine_code.h"
 #include "measure/register_roles.h"
 
@@ -105,6 +106,13 @@ class Links {
   std::set<int64_t> stored_;
 };
 
+// The number of a bit that is set in memory also chooses its word.
+Register bit_index_of(const Instruction& instruction) {
+  const auto read = std::ranges::find(instruction.reads, ReadRole::Data, &Read::role);
+  const bool changes_bit = fits_any(instruction.form->mnemonic, "bts btr btc");
+  return changes_bit && read != instruction.reads.end() ? read->reg : Register();
+}
+
 RandomElements elements_for(const DataInRegister& index, const DataInRegister& count) {
   if (count.element_bytes > 0) return {count.element_bytes};
   if (index.element_bytes == 1 || (index.is_whole && index.element_bytes < kPointerBytes))
@@ -131,6 +139,7 @@ DataDependence find_data_dependence(std::span<const Instruction> code) {
         if (instruction.stores()) index.mix(data[memory->index.id()]);
         // Then the base was made by adding an index.
         if (instruction.stores() && !base.has_pointer) index.mix(base);
+        if (instruction.stores()) index.mix(data[bit_index_of(instruction).id()]);
         if (instruction.has(Trait::Repeated)) count.mix(data[kRcx.id()]);
         links.note(instruction, data);
       }

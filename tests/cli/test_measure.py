@@ -295,6 +295,7 @@ def test_a_summary_says_why_a_loop_was_not_measured(portent):
 @pytest.mark.parametrize("body, caveat", [
     ("movzbl (%rsi), %eax; inc %rsi; addl $1, (%rdi,%rax,4)", "indices taken from made-up data"),
     ("mov (%rsi), %rax; add $8, %rsi; lea (%rdi,%rax,8), %rax; incq (%rax)", "indices taken from"),
+    ("movzbl (%rsi), %eax; inc %rsi; bts %eax, (%rdi)", "made-up data"),
     ("mov %esi, %eax; xor %edx, %edx; div %edi", "divides made-up numbers"),
     ("addsd (%rsi), %xmm0; add $4096, %rsi", "L1 cache"),
     ("shr %esi; addl $1, (%rdi,%rsi,4)", "a store keeps to one address"),
