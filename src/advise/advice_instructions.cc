@@ -34,16 +34,33 @@ bool divides_by_constant(const LoopFacts& facts, int i) {
                       : only_copies_a_constant(facts, producer);
 }
 
+// x86 gives it as a second result.
+bool is_remainder_used(const LoopFacts& facts, int i) {
+  const auto& writes = facts.code[i].writes;
+  return writes.size() > 1 && std::ranges::any_of(facts.of[i].outputs, [&](const Use& use) {
+           return use.read >= 0 && facts.code[use.consumer].reads[use.read].reg == writes[1].reg &&
+                  writes[1].reg.file() == RegisterFile::General;
+         });
+}
+
+// Granlund and Montgomery's method: the high half of a product, corrected and shifted. The
+// remainder is the dividend less that times the divisor.
+std::vector<Operation> steps_of_magic_division(bool with_remainder) {
+  std::vector steps = {Operation::Multiply, Operation::Add, Operation::Shift, Operation::Add,
+                       Operation::Shift};
+  if (with_remainder) steps.insert(steps.end(), {Operation::Multiply, Operation::Add});
+  return steps;
+}
+
 std::optional<Advice> advise_reciprocal(const LoopFacts& facts, bool floating_point) {
-  constexpr Operation kByReciprocal[] = {Operation::Multiply};
-  // Granlund and Montgomery's method: the high half of a product, corrected and shifted.
-  constexpr Operation kByMagicNumber[] = {Operation::Multiply, Operation::Add, Operation::Shift,
-                                          Operation::Add, Operation::Shift};
   const auto found = facts.where([&](int i) {
     return facts.form(i).floating_point == floating_point && divides_by_constant(facts, i);
   });
-  const auto outcome = floating_point ? replace_instructions(facts, found, kByReciprocal)
-                                      : replace_instructions(facts, found, kByMagicNumber);
+  const bool with_remainder =
+      std::ranges::any_of(found, [&](int i) { return is_remainder_used(facts, i); });
+  const auto outcome = replace_instructions(
+      facts, found,
+      floating_point ? std::vector{Operation::Multiply} : steps_of_magic_division(with_remainder));
   if (!is_worthwhile(outcome)) return std::nullopt;
   return Advice{"reciprocal",
                 AdviceLevel::Gain,

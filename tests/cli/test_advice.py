@@ -350,6 +350,13 @@ def test_reciprocal_only_for_a_divisor_that_stays(loop):
     assert speedup(varying, "no_division") == about(8, rel=0.05)
 
 
+def test_a_remainder_takes_a_product_and_a_subtraction_more_than_its_quotient(loop):
+    def cycles(result):
+        text = x86_loop("mov rax, r9", "xor edx, edx", "div rcx", f"mov r9, {result}")
+        return advice(loop(text.replace("add rax,", "add rsi,")))["reciprocal"]["cycles"]
+    assert cycles("rdx") - cycles("rax") == about(3 + 1)
+
+
 def test_a_total_in_memory_asks_for_restrict(loop):
     item = advice(loop(x86_loop("movsd xmm0, [rdi]", "addsd xmm0, [rsi+rax]",
                                 "movsd [rdi], xmm0")))["restrict"]
