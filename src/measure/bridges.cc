@@ -126,6 +126,16 @@ Bridge BridgeBuilder::crossing(const Subject& subject, Register other, Register 
           Basis::Estimated};
 }
 
+// A gather's loads take longer than the merge into its old destination, and would hide that.
+Bridge BridgeBuilder::slow_bridge(Register vector) {
+  constexpr int kProducts = 8;
+  const auto product = [](Register reg) {
+    return fmt::format("vpmuludq {0}, {0}, {0}", x86_name(reg, 128));
+  };
+  return {std::vector(kProducts, product(vector)),
+          kProducts * chain_cycles(product(kVectorTemporary))};
+}
+
 std::optional<Bridge> BridgeBuilder::to_general(const Subject& subject, const Operand& output,
                                                 Register general) {
   if (output.is_flags()) {
@@ -183,6 +193,10 @@ std::optional<Bridge> BridgeBuilder::bridge(const Subject& subject, const Operan
     // A conditional move changes no value, so its result may replace its source.
     if (subject.form().operation == Operation::Select && input.reg == Register::other(1))
       return Bridge{{"fst st(1)"}, chain_cycles("fst st(1); fxch st(1)", subject.init(values, 1))};
+    // What it pops is pushed again, from below its result.
+    if (subject.form().register_stack_change == -1 && input.reg == Register::other(1) &&
+        output.reg == input.reg)
+      return Bridge{{"fld st(1)"}};
     const bool chains = output.reg == input.reg && subject.form().register_stack_change == 0;
     if (!chains) return std::nullopt;
     if (subject.form().operation != Operation::SquareRoot || values == Values::Fast)
@@ -194,10 +208,11 @@ std::optional<Bridge> BridgeBuilder::bridge(const Subject& subject, const Operan
   if (subject.is_divider() && input.kind != Kind::Address) {
     return pinning_bridge(subject, output, input, values);
   }
-  if (output.reg == input.reg) return Bridge();
+  const std::optional<MemoryAccess>& memory = subject.instruction().memory;
+  const bool gathers = memory && memory->scattered && input.is_register(RegisterFile::Vector);
+  if (output.reg == input.reg) return gathers ? slow_bridge(output.reg) : Bridge();
   // A gather's indices stay zero.
-  if (const auto& memory = subject.instruction().memory;
-      memory && memory->scattered && input.reg == memory->index) {
+  if (gathers && input.reg == memory->index) {
     if (!output.is_register(RegisterFile::Vector)) return std::nullopt;
     return Bridge{
         {fmt::format("vpand {}, {}, xmm14", x86_name(input.reg, 128), x86_name(output.reg, 128))},

@@ -44,6 +44,7 @@ class BridgeBuilder {
  private:
   std::optional<Bridge> pinning_bridge(const Subject& subject, const Operand& output,
                                        const Operand& input, Values values);
+  Bridge slow_bridge(Register vector);
   std::optional<Bridge> to_general(const Subject& subject, const Operand& output, Register general);
   std::optional<Bridge> from_general(const Subject& subject, Register general,
                                      const Operand& input);

@@ -140,6 +140,17 @@ void note_rough_slots(InstructionMeasurement& result) {
       "empty.");
 }
 
+void note_too_few_x87_registers(const Subject& subject, InstructionMeasurement& result) {
+  constexpr double kShareThatLimits = 0.85;
+  if (subject.form().encoding != Encoding::X87 || subject.is_x87_function()) return;
+  const int chains = make_copies(subject, 1, Values::Fast, Cut::Nothing).destinations;
+  const double latency = result.latency(Values::Fast).value_or(0);
+  if (latency < kShareThatLimits * chains * result.throughput(Values::Fast)->cycles) return;
+  result.notes.push_back(fmt::format(
+      "The x87 stack has room for only {} chains of copies, so the throughput is an upper bound.",
+      chains));
+}
+
 void note_too_few_high_bytes(const Subject& subject, InstructionMeasurement& result) {
   if (!subject.instruction().has(Trait::HighByte) || subject.most_copies() == 1) return;
   result.notes.push_back(fmt::format(
@@ -342,6 +353,7 @@ InstructionMeasurement InstructionTimer::measure(const Instruction& instruction)
     note_other_register(instruction, subject.instruction(), result);
     note_untimed_address(subject, result);
     note_too_few_high_bytes(subject, result);
+    note_too_few_x87_registers(subject, result);
     note_other_address(instruction, result);
     if (has_false_dependency(laboratory_, subject, Values::Fast,
                              result.latency(Values::Fast).value_or(0),

@@ -30,9 +30,10 @@ bool is_scattered(const Instruction& instruction) {
 }
 
 bool may_wait_for(const Instruction& instruction, const Operand& from, const Operand& to) {
-  // A gather consumes its mask, and a chain through that or its old destination would empty it.
+  // A gather consumes its mask, and a chain through that would empty it.
   if (is_scattered(instruction) && from.kind != Kind::Address &&
-      (from.reg != instruction.memory->index || to.named != 0)) {
+      ((from.reg != instruction.memory->index && &from != &to) || to.named != 0 ||
+       !instruction.loads())) {
     return false;
   }
   // The count of rep ends as zero, whatever it was.

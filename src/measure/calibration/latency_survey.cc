@@ -141,7 +141,7 @@ std::optional<double> LatencySurvey::measure_result(const Subject& subject, Rule
     return !slowest || cycles > *slowest + kSkippedWork;
   };
   if (instruction.loads() && address != subject.operands().end() &&
-      exceeds_registers(timing.latency)) {
+      (instruction.memory->scattered || exceeds_registers(timing.latency))) {
     const std::optional<double> loaded = latency_between(subject, *address, *results[0]);
     if (loaded && exceeds_registers(*loaded - timing.load_latency)) {
       slowest = std::max(*loaded - timing.load_latency, 0.0);

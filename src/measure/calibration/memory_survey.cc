@@ -17,11 +17,13 @@ void survey_load_latency(PipelineSurvey& survey) {
   const std::string scaled = "mov r13, [r14 + 8*r13]";
   const double plain = std::round(survey.clock.cycles(load, {"mov [r14], r13"}));
   const double indexed = std::round(survey.clock.cycles(scaled, {"mov [r14], r13"}));
-  if (survey.differs("load latency", plain, modelled_latency(survey, load))) {
+  const bool plain_differs = survey.differs("load latency", plain, modelled_latency(survey, load));
+  if (plain_differs) {
     survey.draft.add_rule(fmt::format("unless = \"vector\", load_latency = {}", plain));
   }
   if (survey.differs("load latency with a scaled index", indexed,
-                     modelled_latency(survey, scaled))) {
+                     modelled_latency(survey, scaled)) ||
+      (plain_differs && indexed != plain)) {
     survey.draft.add_rule(
         fmt::format("when = \"scaled_index\", unless = \"vector\", load_latency = {}", indexed));
   }
