@@ -21,14 +21,20 @@ std::string how_to_avoid_calls(const Findings& findings, CalleeKind kind, std::s
   if (core_has_instruction && lacks(target)) {
     return fmt::format("Build with {}, so that an instruction can replace {}.", target, names);
   }
-  if (kind == CalleeKind::VectorMath && lacks("-ffast-math")) {
-    return fmt::format(
-        "With -O3 -ffast-math, GCC can call {} on whole vectors. Clang also needs "
-        "-fveclib=libmvec, and has fewer such functions.{}",
-        names,
-        calls_sine_and_cosine(findings.facts) ? " For GCC, put the sine and the cosine in loops of "
-                                                "their own: it has no sincos for vectors."
-                                              : "");
+  if (kind == CalleeKind::VectorMath) {
+    std::vector<std::string> changes;
+    if (lacks("-ffast-math")) {
+      changes.push_back(
+          fmt::format("With -O3 -ffast-math, GCC can call {} on whole vectors. Clang also needs "
+                      "-fveclib=libmvec, and has fewer such functions.",
+                      names));
+    }
+    if (calls_sine_and_cosine(findings.facts)) {
+      changes.emplace_back(
+          "GCC has no sincos for vectors: put the sine and the cosine of one argument in loops of "
+          "their own.");
+    }
+    if (!changes.empty()) return join(changes, " ");
   }
   if (kind == CalleeKind::StrictMath && lacks("-ffast-math")) {
     return fmt::format("With -ffast-math and {}, GCC can replace {} by a few instructions.", target,

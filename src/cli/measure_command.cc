@@ -115,7 +115,7 @@ class MeasureCommand : public Command {
       benchmark_.baseline = Baseline::FewerTrips;
       benchmark_.unroll = benchmark_.unroll.value_or(1);
     }
-    if (const auto warning = alignment_warning(assembly, syntax, benchmark_))
+    if (const auto warning = placement_warning(assembly, syntax, benchmark_))
       print_warning(*warning);
   }
 

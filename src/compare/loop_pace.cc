@@ -257,8 +257,12 @@ std::pair<int, int> rows_per_iteration(const LoopPace& before, const LoopPace& a
   const auto [was, is] = elements_in_streams(before, after);
   const int old_rows = before.rows.count;
   const int new_rows = after.rows.count;
+  const auto grew_alike = [&, was = was, is = is](int DataUse::* results) {
+    return before.use.*results * is * new_rows == after.use.*results * was * old_rows;
+  };
+  // Values that are handed on through the stack are missing from the second count.
   const bool work_grew_alike =
-      before.use.steady_results * is * new_rows == after.use.steady_results * was * old_rows;
+      grew_alike(&DataUse::results) || grew_alike(&DataUse::steady_results);
   const bool step_grew_alike = old_rows < new_rows ? steps_further(after.rows, before.rows)
                                                    : steps_further(before.rows, after.rows);
   if (old_rows == new_rows || !work_grew_alike || !step_grew_alike) return {1, 1};

@@ -61,7 +61,7 @@ struct Hazards {
   bool trips_differ = false;
   bool writes_loop_counter = false;
   bool x87_assists = false;
-  // All runs send its branches the same ways, and are short enough for the predictor to learn them.
+  // It has branches, and a run is short enough for the predictor to learn their ways.
   bool repeats_branch_history = false;
   // Accesses at one offset in different pages can be taken for each other's.
   bool has_several_bases = false;

@@ -23,11 +23,24 @@ uint64_t log_address(const MovingPointer& pointer, int copy) {
   return memory_map::kPointerLog + (pointer.reg.number() * kLoggedCopies + copy) * sizeof(uint64_t);
 }
 
+// Of a register that is only ever stepped by constants and masked.
+std::optional<int64_t> mask_of_ring(std::span<const Instruction> code, Register reg) {
+  std::optional<int64_t> mask;
+  for (const Instruction& each : code) {
+    if (std::ranges::count(each.writes, reg, &Write::reg) == 0) continue;
+    const std::optional<LinearUpdate>& sum = each.linear;
+    const bool steps = sum && sum->destination == reg && sum->first == reg &&
+                       sum->first_factor == 1 && !sum->second && !each.loads();
+    if (!steps && !each.short_mask()) return std::nullopt;
+    if (!steps) mask = each.short_mask();
+  }
+  return mask;
+}
+
 std::vector<MovingPointer> find_moving_pointers(std::span<const Instruction> code) {
   constexpr Register kStack = stack_pointer(Isa::X86);
   RegisterSet written;
   RegisterSet dense;
-  std::array<std::optional<int64_t>, Register::kCount> masks;
   std::array<MovingPointer, Register::kCount> uses{};
   const auto add_access = [&](Register reg, int scale) {
     MovingPointer& use = uses[reg.id()];
@@ -39,7 +52,6 @@ std::vector<MovingPointer> find_moving_pointers(std::span<const Instruction> cod
       written.set(kStack.id());
       add_access(kStack, 1);
     }
-    if (instruction.short_mask()) masks[instruction.writes[0].reg.id()] = instruction.short_mask();
     for (const Write& write : instruction.writes) {
       written.set(write.reg.id());
       // String instructions step these two, and push and pop the stack pointer.
@@ -55,7 +67,7 @@ std::vector<MovingPointer> find_moving_pointers(std::span<const Instruction> cod
   std::vector<MovingPointer> pointers;
   for (MovingPointer use : uses) {
     if (!use.reg || use.reg.file() != RegisterFile::General || !written[use.reg.id()]) continue;
-    const std::optional<int64_t> mask = masks[use.reg.id()];
+    const std::optional<int64_t> mask = mask_of_ring(code, use.reg);
     if (mask && *mask * use.scale * use.lines < kBytesInAnyCache) continue;
     if (dense[use.reg.id()]) use.lines = 0;
     pointers.push_back(use);

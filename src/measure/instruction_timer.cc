@@ -117,7 +117,7 @@ void note_waiting_chain(InstructionMeasurement& result) {
   };
   if (result.depends_on_values || std::ranges::none_of(result.latencies, has_waited)) return;
   result.notes.emplace_back(
-      "A latency between whole cycles is an upper bound: some links of its chain waited for a port "
+      "A latency between whole cycles is an average: some links of its chain waited for a port "
       "or for microcode.");
 }
 

@@ -31,28 +31,10 @@ const Instruction* first_outside_reference(const std::vector<Instruction>& code,
   return found == code.end() ? nullptr : &*found;
 }
 
-}  // namespace
-
-Bytes runnable_assembly(std::string_view text, std::optional<Syntax> syntax) {
-  if (trim(text).empty()) return {};
-  Snippet snippet = assemble_snippet(text, std::nullopt, syntax);
-  require_x86(snippet.isa);
-  if (!snippet.externals.empty()) {
-    fail("the code cannot be run, because it does not define {}", join_as_prose(snippet.externals));
-  }
-  if (snippet.is_tied_to_address) {
-    fail(
-        "the code holds a label's absolute address, and each copy lies elsewhere; write [rip + "
-        "label]");
-  }
-  return std::move(snippet.bytes);
-}
-
-std::optional<std::string> alignment_warning(std::string_view text, std::optional<Syntax> syntax,
+std::optional<std::string> alignment_warning(std::string_view text, const Snippet& snippet,
                                              const Benchmark& benchmark) {
   constexpr uint64_t kLine = memory_map::kLineBytes;
   if (!contains(to_lower(text), "align")) return std::nullopt;
-  const Snippet snippet = assemble_snippet(text, std::nullopt, syntax);
   const auto is_alike_at = [&](uint64_t offset) {
     const uint64_t skipped = kLine + offset % kLine;
     const std::string moved = fmt::format(".skip {}, 0x90\n{}", skipped, text);
@@ -71,6 +53,18 @@ std::optional<std::string> alignment_warning(std::string_view text, std::optiona
       "the copies follow one another, so only some keep the alignment that the code asks for; "
       "--pad {} keeps it for all, and --loop N runs one",
       padding);
+}
+
+}  // namespace
+
+Bytes runnable_assembly(std::string_view text, std::optional<Syntax> syntax) {
+  if (trim(text).empty()) return {};
+  Snippet snippet = assemble_snippet(text, std::nullopt, syntax);
+  require_x86(snippet.isa);
+  if (!snippet.externals.empty()) {
+    fail("the code cannot be run, because it does not define {}", join_as_prose(snippet.externals));
+  }
+  return std::move(snippet.bytes);
 }
 
 Bytes runnable_hex(std::string_view hex) {
@@ -103,6 +97,15 @@ Bytes runnable_file(const std::string& path, const LoadOptions& options) {
                                               : print(*reference, program.syntax));
   }
   return {bytes.begin(), bytes.end()};
+}
+
+std::optional<std::string> placement_warning(std::string_view text, std::optional<Syntax> syntax,
+                                             const Benchmark& benchmark) {
+  if (trim(text).empty()) return std::nullopt;
+  const Snippet snippet = assemble_snippet(text, std::nullopt, syntax);
+  if (snippet.is_tied_to_address)
+    return "a label's absolute address is only its offset in the code; write [rip + label]";
+  return alignment_warning(text, snippet, benchmark);
 }
 
 }  // namespace portent

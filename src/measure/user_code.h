@@ -11,7 +11,7 @@
 namespace portent {
 
 // The bytes that a user asks to have run. These throw Error for code of another ISA, and for code
-// that refers to symbols which it does not define, or to its own by their absolute addresses.
+// that refers to symbols which it does not define.
 
 // Instructions separated by `;` or line ends. Empty text gives no bytes.
 Bytes runnable_assembly(std::string_view text, std::optional<Syntax> syntax = std::nullopt);
@@ -19,8 +19,8 @@ Bytes runnable_hex(std::string_view hex);
 // The marked region of any input file, or else all its code.
 Bytes runnable_file(const std::string& path, const LoadOptions& options);
 
-// If the copies of runnable text would not all lie as its directives ask.
-std::optional<std::string> alignment_warning(std::string_view text, std::optional<Syntax> syntax,
+// If the copies of runnable text would not all lie where its labels and directives say.
+std::optional<std::string> placement_warning(std::string_view text, std::optional<Syntax> syntax,
                                              const Benchmark& benchmark);
 
 }  // namespace portent

@@ -342,6 +342,12 @@ class Simulator {
     return std::max(ready, room);
   }
 
+  void record_address(const Operation& operation, int64_t ready, int64_t start) {
+    unchecked_loads_.record(operation.is_load, start);
+    const bool is_late = ready > cycle() + back_end_.dispatch_to_issue_cycles;
+    if (is_late && whole_cycles(operation.merges) > 0) unchecked_loads_.record_merge();
+  }
+
   // Returns the cycle in which the result is there.
   int64_t execute(const Operation& operation) {
     for (int i = 0; i < operation.slots; ++i, ++slots_) {
@@ -359,8 +365,7 @@ class Simulator {
     const bool is_checked = operation.is_address && unchecked_loads_.is_used();
     if (is_checked && operation.is_load) ready = wait_for_unchecked_loads(ready);
     const int64_t start = uses_port ? issue(operation, ready) : std::max(ready, cycle());
-    if (is_checked) unchecked_loads_.record(operation.is_load, start);
-    if (is_checked && whole_cycles(operation.merges) > 0) unchecked_loads_.record_merge();
+    if (is_checked) record_address(operation, ready, start);
     if (operation.general_reads > 0 && uses_port) read_registers(operation, start);
     starts_.push(start);
     if (wakeup_.is_used()) wakeup_.record(operation, cycle(), ready, start);

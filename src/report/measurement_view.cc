@@ -59,16 +59,16 @@ std::vector<std::string> measurement_notes(const Measurement& measurement) {
                     measurement.hazards.bytes_beyond_cache / 1024));
   }
   if (measurement.staggered_cycles) {
-    notes.push_back(fmt::format(
-        "its pointers start at one offset in their pages, which slows it; it takes {} cycles with "
-        "each {} bytes further on than the last (r14, rdi, rsi, rbp, rsp)",
-        format_cycles(*measurement.staggered_cycles), Benchmark::kStaggerBytes));
+    notes.push_back(
+        fmt::format("its pointers share their offset in a page; it takes {} cycles with each {} "
+                    "bytes further on than the last (r14, rdi, rsi, rbp, rsp)",
+                    format_cycles(*measurement.staggered_cycles), Benchmark::kStaggerBytes));
   }
   if (measurement.hazards.repeats_branch_history) {
-    notes.push_back(fmt::format(
-        "every run sends its branches the same ways, which the predictor can learn; if they are "
-        "meant to be random, give --loop {}",
-        Hazards::kTripsBeyondPredictors));
+    notes.push_back(
+        fmt::format("if its branches go the same ways in every run, the predictor can learn them; "
+                    "for ones that are meant to be random, give --loop {}",
+                    Hazards::kTripsBeyondPredictors));
   }
   if (measurement.hazards.writes_loop_counter) {
     notes.emplace_back("the code writes r15, which counts the loop's trips, and must restore it");

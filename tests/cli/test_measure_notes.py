@@ -33,9 +33,15 @@ def test_code_that_relies_on_where_its_pointers_start_still_runs(portent):
     assert "further on" not in notes(portent, code)
 
 
-@pytest.mark.parametrize("code", ["mov rax, offset here; jmp rax; here:", "lea rax, [here]; here:"])
-def test_a_label_has_no_absolute_address(portent, code):
-    assert "[rip + label]" in portent.run("measure", "--asm", code, status=1).stderr
+@pytest.mark.parametrize("code, status", [("mov rax, offset here; jmp rax; here:", 1),
+                                          ("lea rax, [here]; here:", 0)])
+def test_a_label_has_no_absolute_address(portent, code, status):
+    assert "[rip + label]" in portent.run("measure", "--asm", code, status=status).stderr
+
+
+def test_an_index_that_is_masked_and_then_shifted_does_not_wrap(portent):
+    code = "inc ecx; mov eax, ecx; and eax, 63; shl eax, 12; add rbx, [rsi + rax]"
+    assert "L1" in notes(portent, code, "--loop", "1000")
 
 
 def test_copies_that_lose_their_alignment_are_given_a_padding(portent):
