@@ -111,6 +111,14 @@ def test_calibrate_finds_the_address_units_that_loads_and_stores_share(portent, 
         assert port_bound(portent, model, body) == pytest.approx(cycles, abs=0.01)
 
 
+def test_calibrate_keeps_the_cycle_of_a_scaled_index(portent, tmp_path):
+    """The journal's core takes 4 cycles and 5, where LLVM's table for Zen 3 has 5 for both."""
+    model, _ = resume_calibration(portent, tmp_path, "popcnt", "llvm:znver3")
+    for scale, cycles in ((1, 4), (8, 5)):
+        report = portent.json("-", "--model", model, stdin=f"movq (%rdi,%rax,{scale}), %rax\n")
+        assert report["regions"][0]["cycles"] == cycles
+
+
 def test_calibrate_gives_vector_loads_their_own_limit(portent, tmp_path):
     """The journal's core makes two vector loads a cycle, of any kind, beside two stores."""
     apart = {"loads and stores": 1, "loads and indexed stores": 1}

@@ -229,3 +229,19 @@ def test_the_displacement_that_rbp_forces_on_lea_is_kept(portent):
 
 def test_a_form_that_is_timed_without_its_stack_pointer_says_so(portent):
     assert "in place of rsp" in str(measure_form(portent, "mov rbp, rsp")["notes"])
+
+
+def latencies_of(portent, text):
+    return {(one["from"], one["to"]): one["cycles"]
+            for one in measure_form(portent, text)["latencies"]}
+
+
+@pytest.mark.skipif("avx2" not in pathlib.Path("/proc/cpuinfo").read_text(), reason="needs AVX2")
+def test_a_gather_needs_its_old_destination_later_than_its_indices(portent):
+    latencies = latencies_of(portent, "vpgatherdd ymm0, [rdi + 4*ymm4], ymm3")
+    assert latencies["ymm0", "ymm0"] < latencies["ymm4", "ymm0"]
+
+
+def test_an_x87_sum_takes_as_long_if_it_pops(portent):
+    assert latencies_of(portent, "faddp st(1), st")["st(1)", "st(1)"] == pytest.approx(
+        latencies_of(portent, "fadd st(1), st")["st(1)", "st(1)"], rel=0.3)

@@ -361,3 +361,10 @@ def test_a_byte_s_merge_counts_among_the_loads_that_pass_its_late_address(porten
     loads = "; ".join(f"mov rcx, [rdi+{8 * n}]" for n in range(5))
     body = f"{loads}; mov r8, [rsi]; mov [r8+rax], bl; add rax, 32"
     assert predict(portent, body)["cycles"] == pytest.approx(4.10, rel=0.06)
+
+
+@pytest.mark.parametrize("gather, cycles", [("vpgatherdd ymm0, [rdi+ymm4*4], ymm3", 8),
+                                            ("vpgatherqq ymm0, [rdi+ymm4*8], ymm3", 4)])
+def test_a_gather_merges_an_element_a_cycle(portent, gather, cycles):
+    body = f"vpcmpeqd ymm3, ymm3, ymm3; {gather}; {times(8, 'vpmuludq xmm0, xmm0, xmm0')}"
+    assert predict(portent, body)["cycles"] == pytest.approx(8 * 3 + cycles, rel=0.02)

@@ -107,6 +107,16 @@ TEST(LoopSurvey, LoopsThatTakeWholeCyclesShowTheUopCachesWidth) {
   }
 }
 
+TEST(LoopSurvey, ABranchWhoseLastByteCostsACycleIsFetchedToItsEnd) {
+  // Zen 3 takes two cycles.
+  for (const double beyond_line : {1.0, 2.0}) {
+    UopCacheFindings findings = loops_read_in_groups_of(8);
+    findings.line_long_loops = {{".nops 45, 15; .nops 14, 14", 1}, {".nops 60, 15", beyond_line}};
+    EXPECT_EQ(pipeline_after({.uop_cache = findings}).front_end.fetches_to_end_of_branch,
+              beyond_line > 1);
+  }
+}
+
 TEST(LoopSurvey, ShortTailsThatCostHalfACycleAreNotAWiderCache) {
   // Timed on Ice Lake-SP, from 6 uops to 15.
   constexpr double kCycles[] = {1.2, 1.5, 1.6, 2, 2, 2.2, 2.4, 3, 3, 3};

@@ -20,6 +20,12 @@ std::vector<std::string> short_bodies(int dispatch_width) {
   return bodies;
 }
 
+// With the five bytes of `dec` and `jnz`, 64 bytes and 65.
+std::vector<std::string> line_long_bodies() {
+  const std::string first_nops = ".nops 45, 15; ";
+  return {first_nops + ".nops 14, 14", first_nops + ".nops 15, 15"};
+}
+
 // Three bytes each, since Skylake cannot cache code that is denser.
 double uops_in_a_cycle(CoreClock& clock, int uops) {
   const Recipe body = Recipe().add("xor r12d, r12d", uops);
@@ -61,7 +67,8 @@ void add_capacity(const UopCacheFindings& findings, Design& design) {
 
 UopCacheFindings survey_uop_cache(CoreClock& clock, int dispatch_width) {
   constexpr int kLengths[] = {256, 512, 1024, 1536, 2048, 3072, 4096, 6144, 8192};
-  UopCacheFindings findings = {.short_loops = time_loops(clock, short_bodies(dispatch_width))};
+  UopCacheFindings findings = {.short_loops = time_loops(clock, short_bodies(dispatch_width)),
+                               .line_long_loops = time_loops(clock, line_long_bodies())};
   for (const int uops : kLengths) {
     if (uops_in_a_cycle(clock, uops) < 0.9 * dispatch_width) {
       findings.decoded_rate = uops_in_a_cycle(clock, 2 * uops);
@@ -89,7 +96,12 @@ std::vector<Disagreement> apply_uop_cache_findings(const UopCacheFindings& findi
   widths.push_back(find_core("znver5").pipeline().front_end.uop_cache_width);
   const std::optional<size_t> nearest = adopt_nearest(designs, findings.short_loops, draft);
   if (!nearest) return {};
-  return {{"uop_cache_width", "", static_cast<double>(widths[*nearest]), 0}};
+  std::vector<Disagreement> found = {
+      {"uop_cache_width", "", static_cast<double>(widths[*nearest]), 0}};
+  const Design whole_branch = {"front_end", {{"fetches_to_end_of_branch", "true"}}};
+  if (adopt_nearest({&whole_branch, 1}, findings.line_long_loops, draft))
+    found.push_back({"fetches_to_end_of_branch", "", 1, 0});
+  return found;
 }
 
 }  // namespace portent
