@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "measure/memory_map.h"
+#include "measure/stride_families.h"
 
 namespace portent {
 namespace {
@@ -42,37 +43,20 @@ void relate_indices(const GeneralValues& entry, const RegisterRoles& roles, Loop
   }
 }
 
-// An offset may be the stride turned round, or the stride in elements: a[(i - 1) * s] is then what
-// the last trip stored.
-void relate_offsets_to_strides(const GeneralValues& entry, const RegisterRoles& roles,
-                               LoopLayout& layout) {
-  const auto offsets =
-      (roles.indices | roles.bases) & ~(roles.written | roles.lone_bases | roles.steps);
-  for (int step = 0; step < std::ssize(layout.registers); ++step) {
-    if (!roles.steps[step] || layout.registers[step] != kStride || entry[step] == 0) continue;
-    for (int offset = 0; offset < std::ssize(layout.registers); ++offset) {
-      for (const int64_t factor : kOffsetsInStride) {
-        if (offsets[offset] && entry[offset] * factor == entry[step])
-          layout.registers[offset] = static_cast<int64_t>(kStride) / factor;
-      }
-    }
-  }
-}
-
 // Two pointers may be one stride and a few elements apart, as a[i][j] and a[i - 1][j - 1] are.
 void relate_rows(const GeneralValues& entry, const RegisterRoles& roles, LoopLayout& layout) {
   const auto is_pointer = [&](int number) {
     return roles.bases[number] && layout.registers[number] - kLowestPointer < uint64_t{1} << 32;
   };
   for (int step = 0; step < std::ssize(layout.registers); ++step) {
-    if (!roles.steps[step] || layout.registers[step] != kStride || entry[step] == 0) continue;
+    if (!roles.steps[step] || entry[step] == 0) continue;
     for (int row = 0; row < std::ssize(layout.registers); ++row) {
       for (int before = 0; before < std::ssize(layout.registers); ++before) {
         const uint64_t shift = entry[row] - entry[before] - entry[step];
         const bool is_next_row =
             shift == 0 || (is_within_line(shift) && !is_within_page(entry[step]));
         if (is_pointer(row) && is_pointer(before) && is_next_row)
-          layout.registers[row] = layout.registers[before] + kStride + shift;
+          layout.registers[row] = layout.registers[before] + layout.registers[step] + shift;
       }
     }
   }
@@ -135,15 +119,16 @@ void keep_relations_in_frame(std::span<const Instruction> code, const EntryValue
   }
 }
 
-void keep_relations(const LayoutRecipe& recipe, const RegisterRoles& roles, LoopLayout& layout) {
+void keep_relations(std::span<const Instruction> code, const LayoutRecipe& recipe,
+                    const RegisterRoles& roles, LoopLayout& layout) {
   if (!recipe.entry_values) return;
   if (!recipe.small_numbers) keep_offsets_in_lines(*recipe.entry_values, roles, layout);
   relate_bases(recipe.entry_values->registers, roles, layout);
   // A layout that faulted is tried without the rest.
   if (recipe.small_numbers) return;
+  relate_strides(code, recipe.entry_values->registers, roles, layout);
   relate_rows(recipe.entry_values->registers, roles, layout);
   relate_indices(recipe.entry_values->registers, roles, layout);
-  relate_offsets_to_strides(recipe.entry_values->registers, roles, layout);
 }
 
 }  // namespace portent

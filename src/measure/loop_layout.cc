@@ -177,7 +177,7 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
     if (recipe.small_numbers && random.below(2) == 0) value = (1 + random.below(8)) * kLineBytes;
     if (roles.divides_remainder && reg == kRdx && roles.written[reg.id()]) value = 0;
   }
-  keep_relations(recipe, roles, layout);
+  keep_relations(code, recipe, roles, layout);
   std::copy(pointers.end() - std::ssize(layout.words), pointers.end(), layout.words.begin());
   if (recipe.divisors == Divisors::HighPointers) {
     for (uint64_t& word : layout.words) word += kLineBytes << 32;

@@ -34,7 +34,7 @@ const Instruction* first_outside_reference(const std::vector<Instruction>& code,
 std::optional<std::string> alignment_warning(std::string_view text, const Snippet& snippet,
                                              const Benchmark& benchmark) {
   constexpr uint64_t kLine = memory_map::kLineBytes;
-  if (!contains(to_lower(text), "align")) return std::nullopt;
+  if (to_lower(text).find("align") == std::string::npos) return std::nullopt;
   const auto is_alike_at = [&](uint64_t offset) {
     const uint64_t skipped = kLine + offset % kLine;
     const std::string moved = fmt::format(".skip {}, 0x90\n{}", skipped, text);

@@ -176,6 +176,8 @@ def test_euclid_s_loop_is_timed_short_of_its_end(portent):
     ("mov r9, rsi; neg r9", "[rdi+r9]", "[rdi]", "add rdi, rsi"),
     ("lea r9, [rdi+rsi]", "[rdi]", "[r9]", "add rdi, rsi; add r9, rsi"),
     ("lea r9, [rdi+rsi+8]", "[rdi+8]", "[r9]", "add rdi, rsi; add r9, rsi"),
+    ("lea r9, [rsi*8]; mov r10, rsi; shl r10, 4", "[rdi]", "[r11+rsi*8]",
+     "add rdi, r10; lea r11, [rdi+r9]"),
     ("mov r8d, 1; mov r9d, 2", "[rdi+r8*8]", "[rdi+r9*8]", "inc r8; inc r9"),
 ])
 def test_a_recurrence_through_memory_survives_the_set_up(portent, before, load, store, step):
