@@ -64,17 +64,15 @@ bool repeats_by_count(const Instruction& instruction) {
 
 bool accesses_memory(const Instruction& instruction) { return instruction.memory.has_value(); }
 
-bool makes_call(const Path& path) { return std::ranges::any_of(path.code, &Instruction::is_call); }
-
-std::optional<size_t> slowest_path_without_call(const RegionAnalysis& analysis) {
-  std::optional<size_t> slowest;
+// Slowest first.
+std::vector<size_t> other_paths(const RegionAnalysis& analysis) {
+  std::vector<size_t> others;
   for (size_t index = 0; index < analysis.predictions.size(); ++index) {
-    if (makes_call(analysis.region->paths[index])) continue;
-    if (!slowest || analysis.predictions[index].cycles > analysis.predictions[*slowest].cycles) {
-      slowest = index;
-    }
+    if (&analysis.region->paths[index] != &analysis.path()) others.push_back(index);
   }
-  return slowest;
+  std::ranges::stable_sort(others, std::greater(),
+                           [&](size_t index) { return analysis.predictions[index].cycles; });
+  return others;
 }
 
 std::string_view describe_steering(Steering steering) {
@@ -219,16 +217,17 @@ LoopMeasurement LoopTimer::measure(const RegionAnalysis& analysis, const Path& p
 
 LoopMeasurement LoopTimer::measure(const RegionAnalysis& analysis) {
   LoopMeasurement result = measure(analysis, analysis.path());
-  // A call is often on a path for rare values, as that of a complex product is for NaNs.
-  const std::optional<size_t> other = slowest_path_without_call(analysis);
-  if (!other || !makes_call(analysis.path())) return result;
-  const LoopMeasurement instead = measure(analysis, analysis.region->paths[*other]);
-  if (instead.cycles) {
+  if (result.cycles) return result;
+  // That is often a path for rare values: a complex product's call for NaNs, or a negative index.
+  for (const size_t other : other_paths(analysis)) {
+    const LoopMeasurement instead = measure(analysis, analysis.region->paths[other]);
+    if (!instead.cycles) continue;
     result.notes.push_back(fmt::format(
-        "Path {}, the slowest without a call, measures {:.2f} cycles{}; predicted {:.2f}.",
-        *other + 1, *instead.cycles, instead.quiet ? "" : " (DISTURBED)",
-        analysis.predictions[*other].cycles));
+        "Path {}, the slowest that can be run, measures {:.2f} cycles{}; predicted {:.2f}.",
+        other + 1, *instead.cycles, instead.quiet ? "" : " (DISTURBED)",
+        analysis.predictions[other].cycles));
     std::ranges::copy(instead.notes, std::back_inserter(result.notes));
+    break;
   }
   return result;
 }

@@ -187,11 +187,13 @@ def test_a_recurrence_through_memory_survives_the_set_up(portent, before, load, 
     assert region["measurement"]["cycles"] > 8 * 3 * 0.8
 
 
-def test_a_path_without_a_call_is_timed_where_the_slowest_has_one(portent):
-    rest = "test edx, edx\njz over\nimul rax, rax\nimul rax, rbx\ncall helper\n" + "nop\n" * 200
+@pytest.mark.parametrize("obstacle, problem", [
+    ("call helper", "call"), ("movabs r8, 1 << 60\nmov r8, [r8]", "fault")])
+def test_another_path_is_timed_where_the_slowest_cannot_be(portent, obstacle, problem):
+    rest = f"test edx, edx\njz over\nimul rax, rax\nimul rax, rbx\n{obstacle}\n" + "nop\n" * 200
     result = measured(portent, rest + "over:\ndec ecx\njnz top")
-    assert result["cycles"] is None and "call" in result["problem"]
-    [cycles] = re.findall(r"without a call, measures ([\d.]+)", str(result["notes"]))
+    assert result["cycles"] is None and problem in result["problem"]
+    [cycles] = re.findall(r"can be run, measures ([\d.]+)", str(result["notes"]))
     assert float(cycles) == about(24)
 
 
