@@ -34,12 +34,13 @@ bool divides_by_constant(const LoopFacts& facts, int i) {
                       : only_copies_a_constant(facts, producer);
 }
 
-// x86 gives it as a second result.
-bool is_remainder_used(const LoopFacts& facts, int i) {
+// x86 gives it as a second result. A quotient that is used too would be there sooner.
+bool is_only_remainder_used(const LoopFacts& facts, int i) {
   const auto& writes = facts.code[i].writes;
-  return writes.size() > 1 && std::ranges::any_of(facts.of[i].outputs, [&](const Use& use) {
-           return use.read >= 0 && facts.code[use.consumer].reads[use.read].reg == writes[1].reg &&
-                  writes[1].reg.file() == RegisterFile::General;
+  const std::vector<Use>& uses = facts.of[i].outputs;
+  return writes.size() > 1 && writes[1].reg.file() == RegisterFile::General && !uses.empty() &&
+         std::ranges::all_of(uses, [&](const Use& use) {
+           return use.read >= 0 && facts.code[use.consumer].reads[use.read].reg == writes[1].reg;
          });
 }
 
@@ -57,7 +58,7 @@ std::optional<Advice> advise_reciprocal(const LoopFacts& facts, bool floating_po
     return facts.form(i).floating_point == floating_point && divides_by_constant(facts, i);
   });
   const bool with_remainder =
-      std::ranges::any_of(found, [&](int i) { return is_remainder_used(facts, i); });
+      std::ranges::all_of(found, [&](int i) { return is_only_remainder_used(facts, i); });
   const auto outcome = replace_instructions(
       facts, found,
       floating_point ? std::vector{Operation::Multiply} : steps_of_magic_division(with_remainder));

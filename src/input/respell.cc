@@ -322,13 +322,13 @@ std::string respell_intel(std::string_view instruction) {
 }
 
 std::optional<std::string> with_hint_as_prefix(std::string_view statement) {
-  const size_t comma = statement.find_first_of(", \t");
-  if (comma == std::string_view::npos || !is_any_of(statement.substr(0, 1), {"j"}))
-    return std::nullopt;
-  std::string_view target = statement.substr(comma);
-  const std::string_view hint = take_word(target);
+  std::string_view target = statement;
+  const std::string_view mnemonic = take_mnemonic(target);
+  const size_t comma = mnemonic.find(',');
+  if (comma == std::string_view::npos || !is_branch_mnemonic(mnemonic)) return std::nullopt;
+  const std::string_view hint = mnemonic.substr(comma);
   if (!is_any_of(hint, {",pt", ",pn"})) return std::nullopt;
-  return fmt::format("{} {} {}", is_any_of(hint, {",pt"}) ? "ds" : "cs", statement.substr(0, comma),
+  return fmt::format("{} {} {}", is_any_of(hint, {",pt"}) ? "ds" : "cs", mnemonic.substr(0, comma),
                      target);
 }
 

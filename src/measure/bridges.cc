@@ -195,7 +195,7 @@ std::optional<Bridge> BridgeBuilder::bridge(const Subject& subject, const Operan
       return Bridge{{"fst st(1)"}, chain_cycles("fst st(1); fxch st(1)", subject.init(values, 1))};
     // What it pops is pushed again, from below its result.
     if (subject.form().register_stack_change == -1 && input.reg == Register::other(1) &&
-        output.reg == input.reg)
+        output.reg == input.reg && !subject.is_x87_function())
       return Bridge{{"fld st(1)"}};
     const bool chains = output.reg == input.reg && subject.form().register_stack_change == 0;
     if (!chains) return std::nullopt;

@@ -23,18 +23,26 @@ uint64_t log_address(const MovingPointer& pointer, int copy) {
   return memory_map::kPointerLog + (pointer.reg.number() * kLoggedCopies + copy) * sizeof(uint64_t);
 }
 
-// Of a register that is only ever stepped by constants and masked.
+// The largest mask of a register that has only been stepped by constants since its last mask,
+// wherever it is part of an address.
 std::optional<int64_t> mask_of_ring(std::span<const Instruction> code, Register reg) {
   std::optional<int64_t> mask;
-  for (const Instruction& each : code) {
-    if (std::ranges::count(each.writes, reg, &Write::reg) == 0) continue;
-    const std::optional<LinearUpdate>& sum = each.linear;
-    const bool steps = sum && sum->destination == reg && sum->first == reg &&
-                       sum->first_factor == 1 && !sum->second && !each.loads();
-    if (!steps && !each.short_mask()) return std::nullopt;
-    if (!steps) mask = each.short_mask();
+  std::optional<int64_t> largest;
+  // The first pass finds what the copy before leaves.
+  for (const bool is_second_pass : {false, true}) {
+    for (const Instruction& each : code) {
+      if (is_second_pass && each.memory &&
+          (each.memory->base == reg || each.memory->index == reg)) {
+        if (!mask) return std::nullopt;
+        largest = std::max(largest, mask);
+      }
+      const std::optional<LinearUpdate>& sum = each.linear;
+      const bool steps = sum && sum->destination == reg && sum->first == reg &&
+                         sum->first_factor == 1 && !sum->second && !each.loads();
+      if (!steps && std::ranges::count(each.writes, reg, &Write::reg) > 0) mask = each.short_mask();
+    }
   }
-  return mask;
+  return largest;
 }
 
 std::vector<MovingPointer> find_moving_pointers(std::span<const Instruction> code) {

@@ -126,7 +126,7 @@ void keep_relations(std::span<const Instruction> code, const LayoutRecipe& recip
   relate_bases(recipe.entry_values->registers, roles, layout);
   // A layout that faulted is tried without the rest.
   if (recipe.small_numbers) return;
-  relate_strides(code, recipe.entry_values->registers, roles, layout);
+  if (recipe.relates_strides) relate_strides(code, recipe.entry_values->registers, roles, layout);
   relate_rows(recipe.entry_values->registers, roles, layout);
   relate_indices(recipe.entry_values->registers, roles, layout);
 }

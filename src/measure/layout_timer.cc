@@ -33,6 +33,13 @@ bool fall_back(RandomElements& elements) {
   return true;
 }
 
+// Returns false if that changes nothing.
+bool give_up_stride_ratios(const LoopBody& body, LayoutRecipe& recipe) {
+  const LoopLayout related = choose_layout(body.code, recipe);
+  recipe.relates_strides = false;
+  return choose_layout(body.code, recipe) != related;
+}
+
 // Each kind of number is tried with small integers and without.
 Numbers numbers_for_try(const LoopBody& body, int tries) {
   const auto divides_numbers = [](const Instruction& each) {
@@ -95,7 +102,8 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
     }
     if (timed.size() == 1 && timed.back().pins_store)
       unpin_store(stopwatch, body, recipe, timed.back());
-    if (timed.size() == 1 && timed.back().barely_fits_in_cache && fall_back(recipe.elements)) {
+    if (timed.size() == 1 && timed.back().barely_fits_in_cache &&
+        (fall_back(recipe.elements) || give_up_stride_ratios(body, recipe))) {
       timed.pop_back();
       continue;
     }

@@ -59,6 +59,8 @@ struct LayoutRecipe {
   // Some registers that are never a base hold small numbers, so that their products and
   // differences are still addresses, and shifts to the right leave few bits.
   bool small_numbers = false;
+  // The multiples of a stride keep their ratios, which can spread the data far.
+  bool relates_strides = true;
   // Masks and steps hold what keeps an index moving.
   bool moves_indices = false;
   Divisors divisors = Divisors::Unneeded;

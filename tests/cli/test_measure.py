@@ -509,3 +509,10 @@ def test_batch_says_which_rows_depend_on_made_up_data(portent):
                         stdin="hex\nffc975fc\n89f031d2f7f7ffc975f6\n")["rows"]
     assert "divides" not in str(rows[0]["measured_caveats"])
     assert "divides" in str(rows[1]["measured_caveats"]) or rows[1]["measured"] is None
+
+
+def test_strides_of_very_different_length_still_fit_the_cache(portent):
+    rows = "mov edx, [rsi]\nmov [rdi], edx\nadd rsi, r9\nadd rdi, r8\n" * 8
+    text = f".intel_syntax noprefix\nmov r9, r8\nshl r9, 4\ntop:\n{rows}dec ecx\njnz top\nret\n"
+    [region] = portent.regions(text, "skylake", "--measure")
+    assert "more data than" not in str(region["measurement"]["notes"])

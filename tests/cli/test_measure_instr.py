@@ -245,3 +245,7 @@ def test_a_gather_needs_its_old_destination_later_than_its_indices(portent):
 def test_an_x87_sum_takes_as_long_if_it_pops(portent):
     assert latencies_of(portent, "faddp st(1), st")["st(1)", "st(1)"] == pytest.approx(
         latencies_of(portent, "fadd st(1), st")["st(1)", "st(1)"], rel=0.3)
+
+
+def test_no_chain_runs_on_an_empty_x87_register(portent):
+    assert latencies_of(portent, "fpatan") == {}

@@ -39,6 +39,11 @@ def test_a_label_has_no_absolute_address(portent, code, status):
     assert "[rip + label]" in portent.run("measure", "--asm", code, status=status).stderr
 
 
+def test_a_copy_that_is_masked_wraps(portent):
+    code = "mov rax, rcx; add rcx, 64; and eax, 4095; mov rbx, [rsi + rax]"
+    assert "L1" not in notes(portent, code, "--loop", "10000")
+
+
 def test_an_index_that_is_masked_and_then_shifted_does_not_wrap(portent):
     code = "inc ecx; mov eax, ecx; and eax, 63; shl eax, 12; add rbx, [rsi + rax]"
     assert "L1" in notes(portent, code, "--loop", "1000")

@@ -110,6 +110,17 @@ std::optional<double> LatencySurvey::latency_between(const Subject& subject, con
   }
 }
 
+// From its indices, less the latency of a plain load. Its old destination is needed later.
+std::optional<double> LatencySurvey::measure_gather(const Subject& subject, const Operand& result) {
+  const Instruction& instruction = subject.instruction();
+  const auto indices =
+      std::ranges::find(subject.operands(), instruction.memory->index, &Operand::reg);
+  if (indices == subject.operands().end()) return std::nullopt;
+  const std::optional<double> chain = latency_between(subject, *indices, result);
+  if (!chain) return std::nullopt;
+  return std::max(*chain - core_.timing(instruction).load_latency, 0.0);
+}
+
 std::optional<double> LatencySurvey::measure_result(const Subject& subject, RuleKeys& keys) {
   const Instruction& instruction = subject.instruction();
   const Timing& timing = core_.timing(instruction);
@@ -140,8 +151,11 @@ std::optional<double> LatencySurvey::measure_result(const Subject& subject, Rule
   const auto exceeds_registers = [&](double cycles) {
     return !slowest || cycles > *slowest + kSkippedWork;
   };
-  if (instruction.loads() && address != subject.operands().end() &&
-      (instruction.memory->scattered || exceeds_registers(timing.latency))) {
+  if (instruction.loads() && instruction.memory->scattered) {
+    slowest = measure_gather(subject, *results[0]);
+    slowest_input = nullptr;
+  } else if (instruction.loads() && address != subject.operands().end() &&
+             exceeds_registers(timing.latency)) {
     const std::optional<double> loaded = latency_between(subject, *address, *results[0]);
     if (loaded && exceeds_registers(*loaded - timing.load_latency)) {
       slowest = std::max(*loaded - timing.load_latency, 0.0);

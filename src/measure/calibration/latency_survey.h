@@ -32,6 +32,7 @@ class LatencySurvey {
  private:
   std::optional<double> latency_between(const Subject& subject, const Operand& from,
                                         const Operand& to);
+  std::optional<double> measure_gather(const Subject& subject, const Operand& result);
   std::optional<double> measure_result(const Subject& subject, RuleKeys& keys);
   std::optional<double> measure_store(const Subject& subject, RuleKeys& keys);
 
