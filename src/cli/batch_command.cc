@@ -15,7 +15,7 @@
 #include "cli/output.h"
 #include "cli/progress_bar.h"
 #include "input/hex.h"
-#include "measure/loop_timer.h"
+#include "measure/loop/loop_timer.h"
 #include "report/batch_rows.h"
 
 namespace portent {

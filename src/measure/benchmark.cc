@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "measure/code_habits.h"
-#include "measure/loop_x87.h"
 #include "measure/memory_map.h"
+#include "measure/x87_values.h"
 #include "model/catalog.h"
 #include "model/pipeline.h"
 

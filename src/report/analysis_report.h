@@ -3,7 +3,7 @@
 #include <string>
 
 #include "analysis/assess.h"
-#include "measure/loop_timer.h"
+#include "measure/loop/loop_timer.h"
 #include "report/json.h"
 #include "report/region_text.h"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "measure/instruction_timer.h"
+#include "measure/instruction/instruction_timer.h"
 #include "report/json.h"
 #include "report/text_style.h"
 

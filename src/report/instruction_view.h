@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/instruction_timer.h"
+#include "measure/instruction/instruction_timer.h"
 #include "model/core.h"
 #include "predict/prediction.h"
 #include "report/json.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "measure/loop_timer.h"
+#include "measure/loop/loop_timer.h"
 #include "report/json.h"
 #include "report/text_style.h"
 

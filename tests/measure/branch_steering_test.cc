@@ -1,4 +1,4 @@
-#include "measure/branch_steering.h"
+#include "measure/loop/branch_steering.h"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "measure/instruction_timer.h"
+#include "measure/instruction/instruction_timer.h"
 
 namespace portent {
 namespace {

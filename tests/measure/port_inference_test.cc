@@ -1,4 +1,4 @@
-#include "measure/port_inference.h"
+#include "measure/instruction/port_inference.h"
 
 #include <gmock/gmock.h>
 

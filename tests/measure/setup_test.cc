@@ -7,11 +7,11 @@
 #include "backend/x86_rewrite.h"
 #include "base/error.h"
 #include "measure/calibration/x86_forms.h"
-#include "measure/loop_routine.h"
-#include "measure/loop_trace.h"
+#include "measure/instruction/port_inference.h"
+#include "measure/loop/loop_routine.h"
+#include "measure/loop/loop_trace.h"
 #include "measure/memory_map.h"
 #include "measure/nanobench_input.h"
-#include "measure/port_inference.h"
 
 namespace portent {
 namespace {

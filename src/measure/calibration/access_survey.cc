@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "backend/host_features.h"
-#include "measure/port_inference.h"
+#include "measure/instruction/port_inference.h"
 #include "model/pipeline.h"
 
 namespace portent {

@@ -1,7 +1,7 @@
 #include "measure/calibration/core_clock.h"
 
 #include "base/error.h"
-#include "measure/dispatch_slots.h"
+#include "measure/instruction/dispatch_slots.h"
 
 namespace portent {
 

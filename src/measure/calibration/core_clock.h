@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "measure/calibration/journal.h"
-#include "measure/experiment.h"
+#include "measure/instruction/experiment.h"
 
 namespace portent {
 

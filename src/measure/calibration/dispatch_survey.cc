@@ -2,7 +2,7 @@
 
 #include "backend/decoder.h"
 #include "measure/calibration/front_end_survey.h"
-#include "measure/dispatch_slots.h"
+#include "measure/instruction/dispatch_slots.h"
 #include "model/pipeline.h"
 
 namespace portent {

@@ -10,7 +10,7 @@
 #include "measure/calibration/form_uops.h"
 #include "measure/calibration/microcode_fit.h"
 #include "measure/code_habits.h"
-#include "measure/false_dependency.h"
+#include "measure/instruction/false_dependency.h"
 #include "model/pipeline.h"
 
 namespace portent {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "measure/calibration/latency_survey.h"
-#include "measure/copies.h"
-#include "measure/dispatch_slots.h"
-#include "measure/port_inference.h"
+#include "measure/instruction/copies.h"
+#include "measure/instruction/dispatch_slots.h"
+#include "measure/instruction/port_inference.h"
 
 namespace portent {
 

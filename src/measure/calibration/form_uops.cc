@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "measure/calibration/model_draft.h"
-#include "measure/port_inference.h"
+#include "measure/instruction/port_inference.h"
 
 namespace portent {
 namespace {

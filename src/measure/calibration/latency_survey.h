@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/latency.h"
+#include "measure/instruction/latency.h"
 
 namespace portent {
 

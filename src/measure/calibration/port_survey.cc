@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "measure/port_inference.h"
+#include "measure/instruction/port_inference.h"
 #include "model/pipeline.h"
 
 namespace portent {

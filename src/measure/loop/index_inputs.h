@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "measure/loop/register_roles.h"
+
+namespace portent {
+
+// A register that the loop leaves alone, or else what an instruction loads, with a value by which
+// it lets an index move.
+struct IndexInput {
+  Register reg;
+  const Instruction* load = nullptr;
+  uint64_t value = 0;
+};
+
+// Masks get their low bits set, and steps are long enough to outlast the loop's shifts.
+std::vector<IndexInput> find_index_inputs(std::span<const Instruction> code,
+                                          const RegisterRoles& roles);
+
+}  // namespace portent

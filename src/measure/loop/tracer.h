@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "measure/loop/loop_body.h"
+#include "measure/loop/loop_layout.h"
+
+namespace portent {
+
+// A general register, or else some bytes of memory.
+struct Place {
+  Register reg;
+  uint64_t address = 0;
+  int bytes = 8;
+};
+
+struct TracedTrip {
+  struct Access {
+    const Instruction* instruction = nullptr;
+    std::optional<uint64_t> address;
+    int bytes = 0;
+    bool stores = false;
+
+    bool operator==(const Access&) const = default;
+  };
+
+  std::vector<Access> accesses;
+  // For each branch: the number whose passing through zero changes its outcome.
+  std::vector<std::optional<uint64_t>> gaps;
+};
+
+// Runs a loop's integer arithmetic on paper. It follows copies, sums, products, masks and plain
+// loads and stores. Any other result is unknown.
+class Tracer {
+ public:
+  using Value = std::optional<uint64_t>;
+
+  Tracer(const LoopBody& body, const LoopLayout& layout);
+
+  Value get(const Place& place) const;
+  void set(const Place& place, Value value);
+  TracedTrip run_trip();
+
+ private:
+  Value value_of(Register reg) const;
+  std::vector<Value> operands_of(const Instruction& instruction, Value loaded) const;
+  Value result_of(const Instruction& instruction, Value loaded) const;
+  void run(const Instruction& instruction, TracedTrip& trip);
+
+  const LoopBody& body_;
+  const LoopLayout& layout_;
+  std::array<Value, 16> registers_;
+  std::unordered_map<uint64_t, Value> stored_;
+  Value gap_;
+};
+
+using FirstTrips = std::array<TracedTrip, 3>;
+FirstTrips trace_first_trips(Tracer tracer);
+
+// Those to words that stay where they are.
+std::vector<TracedTrip::Access> fixed_accesses(const FirstTrips& trips);
+// The registers, and the last few dozen of those words.
+std::vector<Place> find_places(const FirstTrips& trips);
+
+}  // namespace portent
