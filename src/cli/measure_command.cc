@@ -118,7 +118,7 @@ class MeasureCommand : public Command {
       fail("--init: {}", error.what());
     }
     for (const std::string& warning : warnings) print_warning(warning);
-    if (const auto warning = placement_warning(assembly, syntax, benchmark_))
+    if (const auto warning = placement_warning(assembly, syntax, benchmark_, PaddedBy::Flags))
       print_warning(*warning);
   }
 

@@ -66,6 +66,9 @@ class NanobenchCommand : public Command {
     const Benchmark benchmark = make_benchmark();
     const std::vector<Event> events = make_events();
     choose_style();
+    if (const auto warning = placement_warning(expand_nanobench_shorthands(code_.assembly),
+                                               Syntax::Intel, benchmark, PaddedBy::Code))
+      print_warning(*warning);
     Stopwatch stopwatch;
     if (processor_) stopwatch.placement().pin(*processor_);
     constexpr size_t kSpareSamples = 3;

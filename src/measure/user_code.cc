@@ -58,7 +58,7 @@ std::optional<std::string> padding_warning(const Program& program, AddressRange 
 }
 
 std::optional<std::string> alignment_warning(std::string_view text, const Snippet& snippet,
-                                             const Benchmark& benchmark) {
+                                             const Benchmark& benchmark, PaddedBy padded_by) {
   constexpr uint64_t kLine = memory_map::kLineBytes;
   if (to_lower(text).find("align") == std::string::npos) return std::nullopt;
   const auto is_alike_at = [&](uint64_t offset) {
@@ -74,10 +74,10 @@ std::optional<std::string> alignment_warning(std::string_view text, const Snippe
   if (runs_one_copy(benchmark) || is_alike_at(end + benchmark.padding)) return std::nullopt;
   int padding = 0;
   while (!is_alike_at(end + padding)) ++padding;
-  return fmt::format(
-      "the copies follow one another, so only some keep the alignment that the code asks for; "
-      "--pad {} keeps it for all, and --loop N runs one",
-      padding);
+  return "the copies follow one another, so only some keep the alignment that the code asks for; " +
+         (padded_by == PaddedBy::Flags
+              ? fmt::format("--pad {} keeps it for all, and --loop N runs one", padding)
+              : fmt::format("`.nops {}` at its end keeps it for all", padding));
 }
 
 }  // namespace
@@ -130,11 +130,11 @@ Bytes runnable_file(const std::string& path, const LoadOptions& options, const B
 }
 
 std::optional<std::string> placement_warning(std::string_view text, std::optional<Syntax> syntax,
-                                             const Benchmark& benchmark) {
+                                             const Benchmark& benchmark, PaddedBy padded_by) {
   if (trim(text).empty()) return std::nullopt;
   const Snippet snippet = assemble_snippet(text, std::nullopt, syntax);
   if (snippet.is_tied_to_address) return kAbsoluteLabel;
-  return alignment_warning(text, snippet, benchmark);
+  return alignment_warning(text, snippet, benchmark, padded_by);
 }
 
 }  // namespace portent

@@ -21,8 +21,11 @@ Bytes runnable_hex(std::string_view hex);
 Bytes runnable_file(const std::string& path, const LoadOptions& options, const Benchmark& benchmark,
                     std::vector<std::string>& warnings);
 
+// What the command offers for putting NOPs after each copy.
+enum class PaddedBy : uint8_t { Flags, Code };
+
 // If the copies of runnable text would not all lie where its labels and directives say.
 std::optional<std::string> placement_warning(std::string_view text, std::optional<Syntax> syntax,
-                                             const Benchmark& benchmark);
+                                             const Benchmark& benchmark, PaddedBy padded_by);
 
 }  // namespace portent

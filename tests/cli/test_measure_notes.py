@@ -67,6 +67,12 @@ def test_copies_that_lose_their_alignment_are_given_a_padding(portent):
         assert "align" not in portent.run("measure", "--asm", ALIGNED_CONSTANT, *flags).stderr
 
 
+def test_nanobench_warns_of_lost_alignment_and_absolute_labels(portent):
+    assert "`.nops 12`" in portent.run("nanobench", "-asm", ALIGNED_CONSTANT, status=1).stderr
+    assert "align" not in portent.run("nanobench", "-asm", ALIGNED_CONSTANT + "; .nops 12").stderr
+    assert "[rip + label]" in portent.run("nanobench", "-asm", "d: lea rax, [d]").stderr
+
+
 def test_code_that_is_given_twice_gets_a_warning(portent):
     done = portent.run("measure", "--asm", "nop", "--init", "ud2", "--init", "nop")
     assert "only the last --init" in done.stderr
