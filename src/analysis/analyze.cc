@@ -113,7 +113,7 @@ RegionEstimate estimate_region(const Region& region, const Core& core, const Run
 }
 
 HexEstimate estimate_hex(std::string_view hex, const Core& core, const RunOptions& options) {
-  const std::vector<uint8_t> bytes = parse_hex(hex);
+  const std::vector<uint8_t> bytes = parse_hex(hex, core.isa());
   if (bytes.size() <= kMaxRegionInstructions && !has_byte_marker(core.isa(), bytes)) {
     const std::vector<Instruction> code = decode_all(core.isa(), bytes);
     if (const auto kind = kind_of_straight_code(code)) {

@@ -53,6 +53,7 @@ struct BatchResult {
   size_t rows = 0;
   size_t failed = 0;
   RowTally hypothetical;
+  RowTally written_as_words;
 };
 
 int usable_processors() {
@@ -94,6 +95,7 @@ class BatchCommand : public Command {
     if (failed_ > 0)
       print_warning(fmt::format("{} of {} rows failed; see their error cells", failed_, rows_));
     hypothetical_.warn("used an extension that the core lacks", "; such figures are hypothetical");
+    written_as_words_.warn("held numbers of 32 bits", fmt::format("; {}", kWordOrderWarning));
     unsteady_.warn("had more than one steady state");
     doubted_.warn("may run otherwise on real data", "; --format json says which, and why");
     return kExitDone;
@@ -120,6 +122,7 @@ class BatchCommand : public Command {
       rows_ += result.rows;
       failed_ += result.failed;
       hypothetical_.add(result.hypothetical);
+      written_as_words_.add(result.written_as_words);
       // Rows on a terminal show the progress themselves.
       if (!output_.to_terminal())
         progress.update(reader.bytes_read(), file_size, count_of(rows_, "row"));
@@ -147,6 +150,8 @@ class BatchCommand : public Command {
     for (const CsvCell& cell : piece.cells) {
       for (const Core* core : cores_) {
         const BatchRow row = predict_row(cell, *core, result.hypothetical);
+        result.written_as_words.add_if(
+            core == cores_.front() && looks_like_words(cell.text, core->isa()), cell);
         layout_.append(result.text, row, piece.is_first && result.rows == 0);
         ++result.rows;
         if (!row.error.empty()) ++result.failed;
@@ -190,6 +195,7 @@ class BatchCommand : public Command {
   std::vector<const Core*> cores_;
   BatchLayout layout_;
   RowTally hypothetical_;
+  RowTally written_as_words_;
   RowTally unsteady_;
   RowTally doubted_;
   std::optional<LoopTimer> timer_;

@@ -86,8 +86,12 @@ class InstrCommand : public Command {
     const std::string text = join(words_, " ");
     const Isa named_isa =
         names_cores() ? choose_cores(options_, std::nullopt).front()->isa() : Isa::X86;
-    if (options_.load.hex)
-      return {named_isa, options_.load.syntax.value_or(Syntax::Att), parse_hex(text)};
+    if (options_.load.hex) {
+      Snippet code{named_isa, options_.load.syntax.value_or(Syntax::Att),
+                   parse_hex(text, named_isa)};
+      if (looks_like_words(text, named_isa)) code.warnings.emplace_back(kWordOrderWarning);
+      return code;
+    }
     // "nop" and "ret" are instructions of both ISAs.
     const bool is_ambiguous = names_cores() && text.find(' ') == std::string::npos;
     try {

@@ -1,16 +1,34 @@
 #include "input/hex.h"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 
+#include "backend/decoder.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "input/words.h"
 
 namespace portent {
+namespace {
 
-std::vector<uint8_t> parse_hex(std::string_view text) {
-  std::vector<uint8_t> bytes;
-  bytes.reserve(text.size() / 2);
-  for (std::string_view word : split(text, " \t\r\n,;:\\")) {
+// As in "1130:\t48 0f af c0" and GDB's "0x1130 <f+4>:\t0x48". In "48:0f:af" colons part the bytes.
+std::string_view without_address(std::string_view line) {
+  const size_t colon = line.rfind(':');
+  if (colon == std::string_view::npos || colon + 1 == line.size() || !is_blank(line[colon + 1]))
+    return line;
+  std::string_view place = trim(line.substr(0, colon));
+  const bool is_address = parse_hex_number(take_word(place)) &&
+                          (place.empty() || (place.starts_with('<') && place.ends_with('>')));
+  return is_address ? line.substr(colon + 1) : line;
+}
+
+std::vector<std::string_view> hex_words(std::string_view line) {
+  return split(without_address(line), " \t,;:\\");
+}
+
+void append_bytes(std::string_view line, std::vector<uint8_t>& bytes) {
+  for (std::string_view word : hex_words(line)) {
     const size_t prefix = word.find_first_of("xX");
     const bool prefixed = prefix == 0 || (prefix == 1 && word[0] == '0');
     if (prefixed) word.remove_prefix(prefix + 1);
@@ -29,8 +47,42 @@ std::vector<uint8_t> parse_hex(std::string_view text) {
       bytes.push_back(byte);
     }
   }
+}
+
+bool is_aarch64_code(std::span<const uint8_t> bytes, bool reversed) {
+  std::array<uint8_t, 4> word{};
+  for (; bytes.size() >= word.size(); bytes = bytes.subspan(word.size())) {
+    std::ranges::copy(bytes.first(word.size()), word.begin());
+    if (reversed) std::ranges::reverse(word);
+    if (!decode(Isa::AArch64, word, 0)) return false;
+  }
+  return bytes.empty();
+}
+
+void reject_aarch64_words(std::span<const uint8_t> bytes) {
+  if (!is_aarch64_code(bytes, true) || is_aarch64_code(bytes, false)) return;
+  const std::array first{bytes[3], bytes[2], bytes[1], bytes[0]};
+  fail(
+      "these bytes are not AArch64 code, but seem to be words as objdump prints them; give the "
+      "bytes in memory order, lowest first: {} for {}",
+      to_hex(first), to_hex(bytes.first(first.size())));
+}
+
+}  // namespace
+
+std::vector<uint8_t> parse_hex(std::string_view text, Isa isa) {
+  std::vector<uint8_t> bytes;
+  bytes.reserve(text.size() / 2);
+  for (const std::string_view line : split(text, "\r\n")) append_bytes(line, bytes);
   if (bytes.empty()) fail("no hexadecimal bytes");
+  if (isa == Isa::AArch64) reject_aarch64_words(bytes);
   return bytes;
+}
+
+bool looks_like_words(std::string_view text, Isa isa) {
+  if (isa != Isa::AArch64) return false;
+  const std::vector<std::string_view> words = hex_words(text.substr(0, text.find_first_of("\r\n")));
+  return !words.empty() && words[0].size() == 10 && to_lower(words[0]).starts_with("0x");
 }
 
 std::string to_hex(std::span<const uint8_t> bytes) {

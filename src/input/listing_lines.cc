@@ -9,12 +9,44 @@
 namespace portent {
 namespace {
 
-// The position of the '>' that closes the '<' at the start. Templates nest, but operator< does not.
+// The length of an arrow or an operator's name at the start, whose angles open and close nothing.
+size_t unpaired_angles(std::string_view text) {
+  for (const std::string_view name :
+       {"->", "operator<=>", "operator<<", "operator<", "operator>>", "operator>"}) {
+    if (text.starts_with(name)) return name.size();
+  }
+  return 0;
+}
+
+// The position of the '>' that closes the '<' at the start.
 size_t closing_angle(std::string_view text) {
+  for (size_t at = 0, depth = 0; at < text.size(); ++at) {
+    if (const size_t length = unpaired_angles(text.substr(at))) {
+      at += length - 1;
+    } else if (text[at] == '<') {
+      ++depth;
+    } else if (text[at] == '>' && --depth == 0) {
+      if (at + 1 == text.size() || text[at + 1] == ':' || is_blank(text[at + 1])) return at;
+      break;
+    }
+  }
+  // A comparison among a template's arguments, or a name that was cut short.
   for (const std::string_view ending : {">:", "> "}) {
     if (const size_t at = text.find(ending); at != std::string_view::npos) return at;
   }
   return text.rfind('>');
+}
+
+// llvm-objdump --debug-vars draws bars behind the instruction, with box characters or in ASCII.
+std::string_view without_bars(std::string_view text) {
+  for (const std::string_view opening : {" \xe2", "\xe2\x94", "\xe2\x95"})
+    text = text.substr(0, text.find(opening));
+  const size_t end = text.find_last_not_of(" |^v") + 1;
+  if (text.substr(0, end).ends_with('>')) return text.substr(0, end);
+  // A name may be `v` or end in one, but no mnemonic is padded this far.
+  constexpr std::string_view kGap = "            ";
+  return text.substr(
+      0, std::min({text.find_first_of("|^", end), text.find(" v v", end), text.find(kGap, end)}));
 }
 
 bool is_relocation_type(std::string_view word) {
@@ -112,10 +144,10 @@ std::vector<uint8_t> take_bytes(std::string_view& text) {
 }
 
 std::string_view without_listing_comment(std::string_view text) {
-  // llvm-objdump --debug-vars draws its bars behind the instruction.
-  for (const std::string_view opening : {"# ", "//", " ; ", "\t; ", "\t@ ", " \xe2"}) {
+  for (const std::string_view opening : {"# ", "//", " ; ", "\t; ", "\t@ "}) {
     text = text.substr(0, text.find(opening));
   }
+  text = without_bars(text);
   return trim(text.ends_with('#') ? text.substr(0, text.size() - 1) : text);
 }
 
@@ -160,6 +192,10 @@ std::optional<std::string_view> function_heading(std::string_view line) {
   if (numbers.empty() || numbers.size() > 2 || !parse_hex_number(numbers.back()))
     return std::nullopt;
   return line.substr(open + 2, line.size() - open - 3);
+}
+
+bool is_format_heading(std::string_view line) {
+  return take_word(line).ends_with(':') && trim(line).starts_with("file format ");
 }
 
 bool starts_otool_section(std::string_view line) {

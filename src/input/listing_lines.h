@@ -44,6 +44,9 @@ bool is_surely_instruction(std::string_view text);
 // "0000000000001000 <total>:", or GDB's "Dump of assembler code for function total:".
 std::optional<std::string_view> function_heading(std::string_view line);
 
+// "k.o:     file format elf64-x86-64"
+bool is_format_heading(std::string_view line);
+
 // "(__TEXT,__text) section"
 bool starts_otool_section(std::string_view line);
 

@@ -260,7 +260,7 @@ bool is_listing(std::span<const std::string_view> lines) {
       return true;
     }
     const bool long_address = line.starts_with("0x");
-    if (first_word(line) == "Percent") return true;
+    if (first_word(line) == "Percent" || is_format_heading(line)) return true;
     if (!take_address(line) || line.empty()) continue;
     // A short address alone could be one of GNU as's numbered labels.
     if (has_margin || long_address || !take_bytes(line).empty() || line.ends_with('>')) return true;

@@ -50,30 +50,10 @@ Program program_from_bytes(const std::string& name, const Buffer& bytes, Isa isa
   return program;
 }
 
-bool is_aarch64_code(std::span<const uint8_t> bytes, bool reversed) {
-  std::array<uint8_t, 4> word{};
-  for (; bytes.size() >= word.size(); bytes = bytes.subspan(word.size())) {
-    std::ranges::copy(bytes.first(word.size()), word.begin());
-    if (reversed) std::ranges::reverse(word);
-    if (!decode(Isa::AArch64, word, 0)) return false;
-  }
-  return bytes.empty();
-}
-
-void reject_aarch64_words(std::span<const uint8_t> bytes) {
-  if (!is_aarch64_code(bytes, true) || is_aarch64_code(bytes, false)) return;
-  const std::array first{bytes[3], bytes[2], bytes[1], bytes[0]};
-  fail(
-      "these bytes are not AArch64 code, but seem to be words as objdump prints them; give the "
-      "bytes in memory order, lowest first: {} for {}",
-      to_hex(first), to_hex(bytes.first(first.size())));
-}
-
 Buffer bytes_from_hex(const std::string& name, std::string_view text, Isa isa) {
   try {
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-    const std::vector<uint8_t> bytes = parse_hex(text);
-    if (isa == Isa::AArch64) reject_aarch64_words(bytes);
+    const std::vector<uint8_t> bytes = parse_hex(text, isa);
     return Buffer({bytes.begin(), bytes.end()});
   } catch (const Error& error) {
     fail("{}: {}", name, error.what());
@@ -241,7 +221,11 @@ std::string Program::function_name(const Function& function) const {
 Program load_program(const std::string& name, const Buffer& contents, const LoadOptions& options) {
   const std::string_view text = contents.text();
   const Isa isa = options.isa.value_or(options.likely_isa);
-  if (options.hex) return program_from_bytes(name, bytes_from_hex(name, text, isa), isa, options);
+  if (options.hex) {
+    Program program = program_from_bytes(name, bytes_from_hex(name, text, isa), isa, options);
+    if (looks_like_words(text, isa)) program.warnings.emplace_back(kWordOrderWarning);
+    return program;
+  }
   if (options.raw) return program_from_bytes(name, contents, isa, options);
   if (is_object_file(text)) return program_from_object(name, contents, options);
   if (text.size() <= kMaxTextBytes) {

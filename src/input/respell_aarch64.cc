@@ -13,6 +13,12 @@
 namespace portent {
 namespace {
 
+constexpr std::pair<std::string_view, std::string_view> kOlderThreadLocalSpecifiers[] = {
+    {":tlsgd:", ":tlsdesc:"},
+    {":tlsgd_lo12:", ":tlsdesc_lo12:"},
+    {":tlsldm:", ":tlsdesc:"},
+    {":tlsldm_lo12_nc:", ":tlsdesc_lo12:"}};
+
 // "v2.4s[0]" is "v2.s[0]". The dot products' "v2.4b[0]" and "v2.2h[0]" name groups of lanes.
 std::string respell_register(std::string_view word, std::string_view after) {
   if (is_any_of(word, {"ip0"})) return "x16";
@@ -75,6 +81,11 @@ std::optional<std::string> respell_aarch64(std::string_view instruction) {
   if (const size_t at = instruction.find(":secrel_"); at != std::string_view::npos) {
     const bool high = instruction.substr(at).starts_with(":secrel_hi");
     return std::string(instruction).replace(at, std::strlen(":secrel_"), high ? ":tprel_" : ":");
+  }
+  // LLVM knows only descriptors, not the older calls of __tls_get_addr (-mtls-dialect=trad).
+  for (const auto& [older, known] : kOlderThreadLocalSpecifiers) {
+    if (const size_t at = instruction.find(older); at != std::string_view::npos)
+      return std::string(instruction).replace(at, older.size(), known);
   }
   const size_t at = instruction.rfind('@');
   if (at == 0 || at == std::string_view::npos || !contains(instruction.substr(at), "PAGE"))

@@ -160,3 +160,33 @@ def test_a_branch_with_a_hint_closes_its_loop(portent, code):
                                         f"    11a6:\t{'c3' + chr(9) if code else ''}ret"]
     *body, branch = code_of(portent, lines)
     assert body == CODE[:-1] and branch[2:] == "75ea"
+
+
+@pytest.mark.parametrize("name", [
+    "sum(std::vector<double, std::allocator<double> > const&)",
+    "Box<double>::sum() const",
+    "std::ostream& operator<< <double>(std::ostream&, Box<Box<double> > const&)",
+    "Box<double>::operator->()",
+    "<Box as core::iter::Sum<fn() -> f64>>::sum"])
+def test_a_template_s_name_before_each_row(portent, name):
+    """As objdump -dC --prefix-addresses prints it."""
+    lines = ["Disassembly of section .text:"]
+    for address, _, text in ROWS:
+        offset = int(address, 16) - 0x1190
+        place = f"<{name}+{offset:#x}>" if offset else f"<{name}>"
+        lines.append(f"{address:0>16} {place} {text.replace('<sum>', f'<{name}>')}")
+    assert code_of(portent, lines) == CODE
+
+
+@pytest.mark.parametrize("with_bytes", [False, True])
+@pytest.mark.parametrize("bars", ["| | v ^ ", "v v", "^", "┃ ┻"])
+def test_the_bars_of_llvm_objdump_s_variables(portent, bars, with_bytes):
+    heading, *rows = objdump(with_bytes)
+    lines = [heading] + [f"{row:70}{bars}" for row in rows[:-1]] + [rows[-1] + bars]
+    assert code_of(portent, lines) == CODE
+
+
+def test_a_long_table_of_symbols_before_the_code(portent):
+    lines = ["sum.so:     file format elf64-x86-64", "SYMBOL TABLE:"]
+    lines += [f"{0x2000 + i:016x} g     O .data\t0000000000000001 v{i}" for i in range(500)]
+    assert code_of(portent, lines + ["Disassembly of section .text:"] + objdump(True)) == CODE

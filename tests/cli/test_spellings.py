@@ -199,3 +199,10 @@ def test_a_register_without_its_sign_is_no_parameter(portent):
 @pytest.mark.parametrize("hint, code", [("pt", "3e75fb"), ("pn", "2e75fb")])
 def test_a_branch_hint(portent, hint, code):
     assert code_of(portent, f"1: dec %ecx\njnz,{hint} 1b\n", "skylake") == ["ffc9", code]
+
+
+def test_gcc_s_older_way_to_thread_local_data_on_aarch64(portent):
+    """From -mtls-dialect=trad."""
+    text = "adrp x0, :tlsgd:t\nadd x0, x0, :tlsgd_lo12:t\nldr x1, [x0]\n"
+    [region] = portent.regions(text, "neoverse-v2")
+    assert [each["text"].split()[0] for each in region["instructions"]] == ["adrp", "add", "ldr"]

@@ -1,0 +1,30 @@
+"""Machine code as text, in the ways that dumps and debuggers print it."""
+import pytest
+
+IMUL_ADD = ["480fafc0", "4801d8"]
+# Both orders of its bytes are an instruction: b.ls and stgp.
+EITHER_WAY = "0x54000e69"
+
+
+@pytest.mark.parametrize("text", [
+    "48:0f:af:c0:48:01:d8",
+    "48: 0f: af: c0: 48: 01: d8",
+    "1130:\t48 0f af c0\r\n1134:\t48 01 d8\r\n",
+    "  10: 48 0f af c0\n  14: 48 01 d8\n",
+    "0x401000 <ns::f+4>:\t0x48\t0x0f\t0xaf\t0xc0\n0x401004 <ns::f+8>:\t0x48\t0x01\t0xd8\n"])
+def test_an_address_is_no_code(portent, text):
+    [region] = portent.regions(text, "skylake", "--hex")
+    assert [each["hex"] for each in region["instructions"]] == IMUL_ADD
+
+
+@pytest.mark.parametrize("code, is_warned", [(EITHER_WAY, True), (EITHER_WAY[2:], False)])
+def test_an_aarch64_number_gets_a_warning(portent, code, is_warned):
+    for command, text in ((["instr", "--hex", code], None), (["-", "--hex"], code),
+                          (["batch", "-"], f"hex\n{code}\n")):
+        done = portent.run(*command, "--cpu", "neoverse-v2", stdin=text)
+        assert ("memory order" in done.stderr) == is_warned
+
+
+def test_a_reversed_word_is_named_as_the_cause(portent):
+    done = portent.run("instr", "--hex", "04912420", "--cpu", "neoverse-v2", status=1)
+    assert "20249104 for 04912420" in done.stderr
