@@ -62,8 +62,9 @@ HexEstimate estimate_slowest_region(std::string_view hex, const Core& core,
 std::vector<const Core*> choose_cores(const AnalysisOptions& options, std::optional<Isa> isa) {
   const Isa assumed = isa.value_or(Isa::X86);
   std::vector<const Core*> cores;
-  if (!options.model.empty()) cores.push_back(&load_core(read_file(options.model), options.model));
+  cores.reserve(options.cpus.size() + 1);
   for (const std::string& name : options.cpus) cores.push_back(&find_core(name, assumed));
+  if (!options.model.empty()) cores.insert(cores.begin(), &load_core_file(options.model, cores));
   if (cores.empty()) cores.push_back(&default_core(assumed));
   for (const Core* core : cores) {
     if (!isa || core->isa() == *isa) continue;

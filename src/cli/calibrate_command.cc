@@ -1,10 +1,10 @@
 #include "measure/calibration/calibrate.h"
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/progress_bar.h"
@@ -19,7 +19,9 @@ class CalibrateCommand : public Command {
     flags.value("-o,--output", "FILE", options_.path, "The model file to write");
     flags.value("--extends", "CORE", options_.base,
                 "The core to start from (default: the host's); llvm:CORE for LLVM's table alone");
-    flags.value("--only", "MNEMONICS", options_.only, "Measure only these, as in 'vdiv*,imul'");
+    flags.value(
+        "--only", "MNEMONICS", [this](const std::string& list) { store_mnemonics(list); },
+        "Measure only these, as in 'vdiv*,imul'");
     flags.choice("--format", format_, {"text", "json"}, "How to list the disagreements");
   }
 
@@ -27,7 +29,6 @@ class CalibrateCommand : public Command {
     if (options_.path.empty() || options_.path == "-") {
       fail_usage("name the model file to write, with -o FILE.toml");
     }
-    std::ranges::replace(options_.only, ',', ' ');
     const Calibration calibration = calibrate_with_progress();
     write_output("", format_ == "json" ? calibration_json(calibration, options_.path).dump()
                                        : calibration_text(calibration, options_.path, {}));
@@ -41,6 +42,11 @@ class CalibrateCommand : public Command {
   }
 
  private:
+  void store_mnemonics(const std::string& list) {
+    options_.only = fmt::to_string(fmt::join(split(list, ", "), " "));
+    if (options_.only.empty()) print_warning("--only names nothing, so every form is measured");
+  }
+
   // A bar on a terminal; in a log, a line for each thousand forms.
   Calibration calibrate_with_progress() const {
     constexpr size_t kFormsInLine = 1000;

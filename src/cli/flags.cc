@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/output.h"
 
 namespace portent {
 namespace {
@@ -108,7 +109,11 @@ void Flags::repeated(std::string_view names, std::string_view value_name,
 }
 
 void Flags::input_file(std::string_view names, std::string& path, std::string_view help) {
-  value(names, "FILE", path, help);
+  const auto store = [&path, name = long_flag_name(names)](const std::string& text) {
+    if (text.empty()) print_warning(fmt::format("{} is empty, and is ignored", name));
+    path = text;
+  };
+  value(names, "FILE", store, help);
   files_.inputs.push_back({long_flag_name(names), &path});
 }
 

@@ -6,6 +6,7 @@
 
 #include "backend/cpu_names.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "model/built_in.h"
 #include "model/model_file.h"
@@ -22,6 +23,17 @@ const Core& load_once(const std::string& key, Describe describe) {
   std::unique_ptr<Core>& core = cores[key];
   if (!core) core = std::make_unique<Core>(describe());
   return *core;
+}
+
+CoreDescription describe_user_core(std::string_view text, std::string_view path) {
+  const ModelValue file = ModelValue::parse(text, path);
+  CoreDescription core = read_user_model(file);
+  if (file.find("name")) return core;
+  CoreIdentity& identity = core.identity;
+  identity.title += fmt::format("{}{}", identity.title.empty() ? "" : " with ", path);
+  identity.validation = Validation::None;
+  if (identity.name.empty()) identity.name = path;
+  return core;
 }
 
 const Core& built_in_core(const CatalogEntry& entry) {
@@ -69,15 +81,23 @@ const Core& find_core(std::string_view name, Isa isa) {
 }
 
 const Core& load_core(std::string_view text, std::string_view path) {
-  return load_once(fmt::format("file:{}:{}", path, text), [&] {
-    const ModelValue file = ModelValue::parse(text, path);
-    CoreDescription core = read_user_model(file);
-    if (!file.find("name")) {
-      core.identity.title += fmt::format(" with {}", path);
-      core.identity.validation = Validation::None;
-      if (core.identity.name.empty()) core.identity.name = path;
-    }
-    return core;
+  return load_once(fmt::format("file:{}:{}", path, text),
+                   [&] { return describe_user_core(text, path); });
+}
+
+const Core& load_core_file(const std::string& path, std::span<const Core* const> others) {
+  // A pipe can be read only once.
+  static std::mutex mutex;
+  static std::map<std::string, std::string> texts;
+  const std::lock_guard lock(mutex);
+  if (!texts.contains(path)) texts.emplace(path, read_file(path));
+  const Core& core = load_core(texts[path], path);
+  const auto shares_name = [&](const Core* other) { return other->name() == core.name(); };
+  if (std::ranges::none_of(others, shares_name)) return core;
+  return load_once("beside its base:" + path, [&] {
+    CoreDescription description = describe_user_core(texts[path], path);
+    description.identity.name = path;
+    return description;
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,9 @@ const Core& find_core(std::string_view name, Isa isa = Isa::X86);
 
 // The core in the text of a user's model file. Throws Error with `path` and the line.
 const Core& load_core(std::string_view text, std::string_view path);
+
+// The same from the file. If one of `others` has its name, it goes by its path.
+const Core& load_core_file(const std::string& path, std::span<const Core* const> others);
 
 // The cores that have a model file, by ISA, vendor and age.
 std::vector<const Core*> modelled_cores();

@@ -113,6 +113,9 @@ class ModelMerger {
     std::string cpu = to_lower(name.text());
     if (cpu.starts_with("llvm:")) cpu.erase(0, 5);
     const auto isa = isa_of_llvm_cpu(cpu, isa_);
+    if (!isa && cpu.ends_with(".toml"))
+      name.reject(
+          fmt::format("only a built-in core can be extended, not the file '{}'", name.text()));
     if (!isa) name.reject(fmt::format("no core is called '{}' (see `portent cpus`)", name.text()));
     start_from_table(*isa, cpu);
   }
@@ -149,6 +152,8 @@ class ModelMerger {
         if (!is_of_base || !yields) add_port(*name, true);
       }
     }
+    if (const ModelValue* bases = files_.back()->find("extends"); bases && core_.ports.empty())
+      bases->reject("what the model extends is only a part of a core, and has no 'ports'");
     if (core_.ports.empty()) files_.back()->reject("the model needs 'extends' or 'ports'");
     const auto with_units = std::ssize(core_.ports);
     std::vector<std::string> without_room = inherit("added_ports", false);

@@ -230,11 +230,19 @@ struct SettingWriter {
   }
 };
 
+bool belongs_at_top(std::string_view key) {
+  return key == "instructions" || key == "fusions" || key == "name" || key == "title";
+}
+
 void read_settings(const ModelValue& section, const PipelineSettings& settings,
                    const PortNotation& notation) {
   for (const ModelValue& value : section.members()) {
     if (value.key() == "source") continue;
     const auto setting = std::ranges::find(settings, value.key(), &PipelineSetting::key);
+    if (setting == settings.end() && belongs_at_top(value.key())) {
+      value.reject(fmt::format("unknown key '{}' in [{}]; move it above the first section",
+                               value.key(), section.key()));
+    }
     if (setting == settings.end()) value.reject_key();
     std::visit(SettingWriter{value, *setting, notation}, setting->place);
     if (value.key().ends_with("_bytes") && section.key() == "memory" &&

@@ -1,6 +1,7 @@
 #include "model/port_notation.h"
 
 #include <charconv>
+#include <type_traits>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -13,7 +14,8 @@ Number parse_uop_number(std::string_view text, Number most, std::string_view ter
   Number value{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || end != text.data() + text.size() || !(value > 0 && value <= most)) {
-    fail("'{}' in '{}' must be a number above 0 and at most {}", text, term, most);
+    fail("'{}' in '{}' must be a {}number above 0 and at most {}", text, term,
+         std::is_integral_v<Number> ? "whole " : "", most);
   }
   return value;
 }

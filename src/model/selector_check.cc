@@ -20,8 +20,10 @@ std::optional<std::string> check_names(std::vector<std::string>& names, Isa isa)
     if (lower != name && is_known(lower)) names.push_back(std::move(lower));
   }
   if (names.empty() || std::ranges::any_of(names, is_known)) return std::nullopt;
-  return fmt::format("no instruction is called '{}' in {} disassembly", names.front(),
-                     isa == Isa::X86 ? "Intel" : "Arm");
+  return fmt::format(
+      "no instruction is called '{}' in {} disassembly (`portent instr` gives the name in "
+      "parentheses)",
+      names.front(), isa == Isa::X86 ? "Intel" : "Arm");
 }
 
 std::optional<std::string> unknown_operand(std::string_view pattern, Isa isa) {

@@ -199,3 +199,35 @@ def test_uops_that_would_take_minutes_to_simulate_are_refused(portent, tmp_path)
                                      'instructions = [{ uops = "1000*p0:100000" }]\n')
     done = portent.run("--hex", "90", "--model", tmp_path / "a.toml", status=1)
     assert "a.toml:3" in done.stderr
+
+
+SLOW_PRODUCTS = 'version = 1\nextends = "skylake"\ninstructions = [{match = "imul", latency = 9}]\n'
+
+
+def test_a_model_may_come_from_a_pipe(portent, tmp_path):
+    code = tmp_path / "k.s"
+    code.write_text(LOOP.format("imulq %rax, %rax"))
+    assert portent.json(code, "--model", "-", stdin=SLOW_PRODUCTS)["regions"][0]["cycles"] == 9
+
+
+def test_a_model_without_a_name_is_told_from_its_base(portent, tmp_path):
+    model = tmp_path / "slow.toml"
+    model.write_text(SLOW_PRODUCTS)
+    regions = portent.regions(LOOP.format("imulq %rax, %rax"), "skylake", "--model", model)
+    assert {each["cpu"]: each["cycles"] for each in regions} == {str(model): 9, "skylake": 3}
+    assert with_model(portent, model, "nop")["cpu"] == "skylake"
+
+
+def test_an_empty_name_of_a_model_gets_a_warning(portent):
+    done = portent.run("instr", "nop", "--cpu", "skylake", "--model", "")
+    assert "--model is empty" in done.stderr
+
+
+@pytest.mark.parametrize("text, cause", [
+    ('extends = "intel-core"', ":2: what the model extends is only a part"),
+    ('extends = "mine.toml"', ":2: only a built-in core"),
+    ('extends = "skylake"\n[rename]\ninstructions = []', ":4: unknown key 'instructions' in [ren"),
+    ('extends = "skylake"\ninstructions = [{match = "imul", uops = "1.5*p0"}]', "whole number")])
+def test_a_likely_mistake_is_named(portent, text, cause):
+    done = portent.run("instr", "nop", "--model", "-", stdin=f"version = 1\n{text}\n", status=1)
+    assert cause in done.stderr

@@ -30,6 +30,7 @@ constexpr std::string_view kNeverRun =
 void require_runnable_alone(const Instruction& instruction) {
   if (instruction.isa() != Isa::X86) fail("only x86-64 instructions can be measured");
   const Form& form = *instruction.form;
+  if (instruction.flow == Flow::Trap) fail("it traps in user mode");
   if (instruction.flow != Flow::Next) fail("a branch cannot be repeated on its own");
   if (fits_any(form.mnemonic, kNeverRun)) {
     fail("it needs the kernel, waits, or changes state that the harness relies on");
