@@ -5,6 +5,7 @@
 
 #include "advise/advisor.h"
 #include "advise/rewrites.h"
+#include "backend/folds.h"
 #include "backend/widen.h"
 #include "isa/vector_work.h"
 

@@ -40,20 +40,6 @@ void link_uses(LoopFacts& facts) {
   }
 }
 
-// Marks everything that can be reached from `open`. `next` calls its argument for each neighbour.
-template <typename Next>
-std::vector<bool> reachable_from(std::vector<int> open, int size, Next next) {
-  std::vector<bool> reached(size);
-  while (!open.empty()) {
-    const int i = open.back();
-    open.pop_back();
-    if (reached[i]) continue;
-    reached[i] = true;
-    next(i, [&](int neighbour) { open.push_back(neighbour); });
-  }
-  return reached;
-}
-
 // A counter is only ever added to; x = 5 * x + 1 is data.
 bool scales_its_recurrence(const LoopFacts& facts, int i) {
   const std::optional<LinearUpdate>& update = facts.code[i].linear;

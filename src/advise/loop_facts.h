@@ -104,10 +104,25 @@ struct LoopFacts : PredictedPath {
   }
 };
 
+// Marks everything that can be reached from `open`. `next` calls its argument for each neighbour.
+template <typename Next>
+std::vector<bool> reachable_from(std::vector<int> open, int size, Next next) {
+  std::vector<bool> reached(size);
+  while (!open.empty()) {
+    const int i = open.back();
+    open.pop_back();
+    if (reached[i]) continue;
+    reached[i] = true;
+    next(i, [&](int neighbour) { open.push_back(neighbour); });
+  }
+  return reached;
+}
+
 // It touches no vector or floating-point register.
 bool is_scalar_integer(const Instruction& instruction);
 // Among the data inputs, of the read at that place in Instruction::reads; of memory for -1.
 int data_position(const Instruction& instruction, int read);
+std::vector<Use> inputs_from_chain(const LoopFacts& facts, const DataChain& chain, int i);
 // An addition, multiplication, division or square root.
 bool is_arithmetic(const Form& form);
 bool is_division(const Form& form);

@@ -89,37 +89,6 @@ std::optional<Register> third_input_of(const Instruction& instruction) {
   return third < inputs.size() ? inputs[third] : Register();
 }
 
-bool negates_input(const Instruction& instruction, int position) {
-  const Form& form = *instruction.form;
-  if (form.operation == Operation::MultiplyAdd) {
-    return fits_any(form.mnemonic, form.isa == Isa::X86 ? "vf*msub*" : "fnm*");
-  }
-  if (fits_any(form.mnemonic, "neg fneg")) return true;
-  if (form.encoding == Encoding::X87 || !fits_any(form.mnemonic, "*sub* sbb sbc*")) return false;
-  // The memory that an instruction updates is its first operand.
-  const bool reversed = instruction.stores() || form.mnemonic.ends_with("subr");
-  return position == (reversed ? 0 : 1);
-}
-
-std::optional<std::string_view> kind_of_fold(const Instruction& instruction) {
-  // The first that fits counts.
-  constexpr std::pair<std::string_view, std::string_view> kKinds[] = {{"min", "*min*"},
-                                                                      {"max", "*max*"},
-                                                                      {"xor", "*xor* eor*"},
-                                                                      {"or", "*or* orr"},
-                                                                      {"and", "*and* bic"}};
-  const Form& form = *instruction.form;
-  if (fits_any(form.mnemonic, "*pabs* abs fabs *pavg* *hadd* *hsub* ?abd")) return std::nullopt;
-  // A constant mask only cuts the result to its type.
-  if (instruction.short_mask() ||
-      (form.operation != Operation::Logic && form.operation != Operation::Select))
-    return "";
-  for (const auto& [kind, names] : kKinds) {
-    if (fits_any(form.mnemonic, names)) return kind;
-  }
-  return "";
-}
-
 bool is_only_passed_through(const Instruction& instruction, size_t read) {
   const Form& form = *instruction.form;
   const Read& input = instruction.reads[read];

@@ -37,12 +37,6 @@ int addend_position(const Form& form);
 // Of a vector instruction with three inputs, the one that its two-input kin lack: an addend, a
 // mask, an index or a kept destination. No register if that is loaded.
 std::optional<Register> third_input_of(const Instruction& instruction);
-// Whether a sum or a multiply-add takes the input in that position with a minus sign.
-bool negates_input(const Instruction& instruction, int position);
-
-// Operations of one class may be reordered only if they are of one kind, such as "min" or "xor".
-// It is "" where the class tells as much, and absent for one that is not associative at all.
-std::optional<std::string_view> kind_of_fold(const Instruction& instruction);
 
 // Whether the register is read only for bits that a scalar result leaves as they were, as a bit
 // scan of zero leaves all.

@@ -1,0 +1,146 @@
+#include "advise/reductions.h"
+
+#include <algorithm>
+#include <set>
+
+#include "advise/folding.h"
+#include "backend/folds.h"
+
+namespace portent {
+namespace {
+
+bool comes_by_flags(const LoopFacts& facts, const Use& use) {
+  return use.read >= 0 &&
+         facts.code[use.consumer].reads[use.read].reg.file() == RegisterFile::Flags;
+}
+
+// The instruction that made a value, before any copies of it.
+int origin_of(const LoopFacts& facts, int i) {
+  for (int copies = 0; copies < facts.size(); ++copies) {
+    if (facts.form(i).operation != Operation::Move || facts.code[i].memory ||
+        facts.of[i].inputs.size() != 1)
+      break;
+    i = facts.of[i].inputs[0].producer;
+  }
+  return i;
+}
+
+// Of an `and` of the total, the origin of the other input, and whether that is complemented.
+std::optional<std::pair<int, bool>> mask_of(const LoopFacts& facts, const DataChain& chain, int i) {
+  const std::vector<Use>& inputs = facts.of[i].inputs;
+  if (kind_of_fold(facts.code[i]) != "and" || inputs.size() != 2 ||
+      inputs_from_chain(facts, chain, i).size() != 1)
+    return std::nullopt;
+  const Use& mask = inputs[chain.holds(inputs[0].producer) ? 1 : 0];
+  return std::pair(origin_of(facts, mask.producer),
+                   complements_input(facts.code[i], data_position(facts.code[i], mask.read)));
+}
+
+// Without SSE4.1, a choice is written as (mask & a) | (~mask & b). Returns those operations.
+std::set<int> find_bitwise_choices(const LoopFacts& facts, const DataChain& chain) {
+  std::set<int> parts;
+  for (const int i : chain.instructions) {
+    const std::vector<Use> uses = inputs_from_chain(facts, chain, i);
+    if (uses.size() != 2 || kind_of_fold(facts.code[i]) != "or") continue;
+    const int left = origin_of(facts, uses[0].producer);
+    const int right = origin_of(facts, uses[1].producer);
+    const auto one = mask_of(facts, chain, left);
+    const auto other = mask_of(facts, chain, right);
+    if (one && other && one->first == other->first && one->second != other->second)
+      parts.insert({i, left, right});
+  }
+  return parts;
+}
+
+// A conditional sum chooses between the total with its term and without.
+bool chooses_between_totals(const LoopFacts& facts, const DataChain& chain, int i) {
+  const std::vector<Use> uses = inputs_from_chain(facts, chain, i);
+  return facts.form(i).operation == Operation::Select && uses.size() == 2 &&
+         kind_of_fold(facts.code[i]) == "" && std::ranges::all_of(uses, [&](const Use& use) {
+           return !comes_by_flags(facts, use) && fold_of(facts.code[i], use.read);
+         });
+}
+
+std::optional<Fold> fold_of_link(const LoopFacts& facts, const DataChain& chain, int i) {
+  std::vector<Use> uses = inputs_from_chain(facts, chain, i);
+  const bool tests_total =
+      std::erase_if(uses, [&](const Use& use) { return comes_by_flags(facts, use); }) > 0;
+  const Operation operation = facts.form(i).operation;
+  const bool selects = operation == Operation::Select || operation == Operation::Compare;
+  // Only an extreme may test the total, and then keeps it or takes another value.
+  const bool fits =
+      selects ? takes_inputs_unchanged(facts.code[i]) : !tests_total && uses.size() == 1;
+  if (!fits) return std::nullopt;
+  std::optional<Fold> fold;
+  for (const Use& use : uses) {
+    fold = fold_of(facts.code[i], use.read);
+    if (!fold) break;
+  }
+  return fold;
+}
+
+// The registers in which the chain passes from one iteration to the next.
+std::vector<Register> carrying_registers(const LoopFacts& facts, const DataChain& chain) {
+  std::vector<Register> registers;
+  for (const int i : chain.instructions) {
+    for (const Use& use : inputs_from_chain(facts, chain, i)) {
+      if (use.read < 0 || use.producer < i || comes_by_flags(facts, use)) continue;
+      const Register reg = facts.code[i].reads[use.read].reg;
+      if (std::ranges::count(registers, reg) == 0) registers.push_back(reg);
+    }
+  }
+  return registers;
+}
+
+// Storing the total over and over in one place needs only the last of the partial results.
+bool shows_partial_results(const LoopFacts& facts, const DataChain& chain, int i) {
+  if (facts.code[i].stores() && !facts.stays_in_place(i)) return true;
+  return std::ranges::any_of(facts.of[i].outputs, [&](const Use& use) {
+    return !chain.holds(use.consumer) &&
+           !(facts.code[use.consumer].stores() && facts.stays_in_place(use.consumer));
+  });
+}
+
+// As in s = x - s, which is no reduction however often it is unrolled. Only a compiler that is
+// already reordering a sum turns its sign to and fro, to fit multiply-adds.
+bool alternates_sign(const LoopFacts& facts, const DataChain& chain) {
+  const auto negates = [&](int i) {
+    const std::vector<Use> uses = inputs_from_chain(facts, chain, i);
+    return uses.size() == 1 &&
+           negates_input(facts.code[i], data_position(facts.code[i], uses[0].read));
+  };
+  const auto subtracts_total = [&](int i) {
+    return facts.form(i).operation != Operation::MultiplyAdd && negates(i);
+  };
+  return std::ranges::count_if(chain.instructions, negates) % 2 == 1 ||
+         std::ranges::any_of(chain.instructions, subtracts_total);
+}
+
+}  // namespace
+
+bool is_reduction(const LoopFacts& facts, const DataChain& chain) {
+  if (alternates_sign(facts, chain)) return false;
+  const std::set<int> bitwise_choices = find_bitwise_choices(facts, chain);
+  const std::vector<Register> totals = carrying_registers(facts, chain);
+  std::optional<Fold> fold = Fold();
+  for (const int i : chain.instructions) {
+    if (shows_partial_results(facts, chain, i)) return false;
+    if (bitwise_choices.contains(i) || chooses_between_totals(facts, chain, i)) {
+      // Between two totals, each choice would depend on all before it.
+      if (totals.size() > 1) return false;
+      continue;
+    }
+    const std::optional<Fold> link = fold_of_link(facts, chain, i);
+    fold = link ? combined(*fold, *link) : std::nullopt;
+    if (!fold) return false;
+  }
+  // An extreme may be replaced behind a branch. The x87 stack renames its registers.
+  if (fold->operation == Operation::Select || chain.through_memory || totals.size() != 1 ||
+      totals[0].file() == RegisterFile::Other)
+    return true;
+  return std::ranges::all_of(facts.loop.paths, [&](std::span<const Instruction> path) {
+    return path.data() == facts.code.data() || keeps_total(path, totals[0], *fold);
+  });
+}
+
+}  // namespace portent

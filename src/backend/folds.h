@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "isa/instruction.h"
+
+// What an instruction does to a running total. A position counts its data inputs, from 0.
+namespace portent {
+
+// Whether a sum or a multiply-add takes the input in that position with a minus sign.
+bool negates_input(const Instruction& instruction, int position);
+
+// Operations of one class may be reordered only if they are of one kind, such as "min" or "xor".
+// It is "" where the class tells as much, and absent for one that is not associative at all.
+std::optional<std::string_view> kind_of_fold(const Instruction& instruction);
+
+// Whether that input is complemented before it is used, as by `andn`, `bic` and `not`.
+bool complements_input(const Instruction& instruction, int position);
+// Whether it is complemented, shifted or rotated, or negated by a condition.
+bool distorts_input(const Instruction& instruction, int position);
+// Of a select: not so AArch64's, which can increment, complement or negate what it chooses.
+bool takes_inputs_unchanged(const Instruction& instruction);
+
+}  // namespace portent

@@ -1,0 +1,56 @@
+"""A total may be split only if the order of its terms does not matter. Each case follows from the
+algebra of the source that is named beside it."""
+import pytest
+
+from test_advice import advice, arm_loop, x86_loop
+
+LOAD = "ldr x1, [x3], #8"
+TEST = "cmp x1, x2"
+SSE2_CHOICE = ["movsd xmm2, [rdi+rax]", "movapd xmm4, xmm1", "addsd xmm4, xmm2",
+               "movapd xmm5, xmm0", "cmpltsd xmm5, xmm2", "andpd xmm4, xmm5", "andnpd xmm5, xmm1",
+               "orpd xmm5, xmm4", "movapd xmm1, xmm5"]
+
+
+def can_be_split(portent, text, cpu):
+    return bool({"accumulators", "vectorize", "widen"} & set(advice(portent.regions(text, cpu)[0])))
+
+
+@pytest.mark.parametrize("body, is_reduction", [
+    pytest.param(["add x0, x0, x1, asr #1"], True, id="s + (x >> 1)"),
+    pytest.param(["add x0, x1, x0, asr #1"], False, id="x + (s >> 1)"),
+    pytest.param(["eor x0, x1, x0, ror #27"], False, id="x ^ rotated s"),
+    pytest.param(["add w0, w1, w0, sxth"], True, id="a sum of shorts"),
+    pytest.param(["bic x0, x0, x1"], True, id="s & ~x"),
+    pytest.param(["bic x0, x1, x0"], False, id="x & ~s"),
+    pytest.param([TEST, "cinc x0, x0, gt"], True, id="s += x > t"),
+    pytest.param(["cmp x1, x0", "cinc x0, x0, gt"], False, id="s += x > s"),
+    pytest.param([TEST, "cneg x0, x0, lo", "add x0, x0, x1"], False, id="(c ? -s : s) + x"),
+    pytest.param(["cmp x1, x0", "csel x0, x0, x1, lt"], True, id="max"),
+    pytest.param(["cmp x0, #0", "csel x0, x1, x2, ne"], False, id="s ? x : t"),
+    pytest.param([TEST, "csel x5, x0, x4, hi", "csel x4, x4, x0, hi", "add x0, x5, x1"], False,
+                 id="swapped totals")])
+def test_on_aarch64(portent, body, is_reduction):
+    assert can_be_split(portent, arm_loop(LOAD, *body), "neoverse-v1") == is_reduction
+
+
+@pytest.mark.parametrize("body, is_reduction", [
+    pytest.param(["paddusw xmm0, [rdi+rax]"], True, id="unsigned saturation"),
+    pytest.param(["paddsw xmm0, [rdi+rax]"], False, id="signed saturation"),
+    pytest.param(["pmullw xmm0, [rdi+rax]"], True, id="lower half"),
+    pytest.param(["pmulhrsw xmm0, [rdi+rax]"], False, id="upper half"),
+    pytest.param(["not rcx", "and rcx, [rdi+rax]"], False, id="~s & x"),
+    pytest.param(SSE2_CHOICE, True, id="conditional sum"),
+    pytest.param(SSE2_CHOICE * 2, True, id="unrolled conditional sum"),
+    pytest.param([line.replace("andnpd", "andpd") for line in SSE2_CHOICE], False,
+                 id="no choice")])
+def test_on_x86(portent, body, is_reduction):
+    assert can_be_split(portent, x86_loop(*body, step=16), "skylake") == is_reduction
+
+
+@pytest.mark.parametrize("other_arm, is_reduction", [
+    ("nop", True), ("subsd xmm0, xmm1", True), ("mulsd xmm0, xmm1", False),
+    ("xorps xmm0, xmm0", False), ("movapd xmm0, xmm1", False)])
+def test_every_path_counts(portent, other_arm, is_reduction):
+    body = ["cmp qword ptr [rsi+rax], 0", "je sum", other_arm, "jmp next", "sum:",
+            "addsd xmm0, [rdi+rax]", "addsd xmm0, [rdx+rax]", "next:"]
+    assert can_be_split(portent, x86_loop(*body), "skylake") == is_reduction
