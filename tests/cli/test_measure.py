@@ -372,6 +372,16 @@ def test_a_table_of_pointers_does_not_get_random_indices(portent):
     assert result["cycles"] > 0 and "indices taken from made-up data" in str(result["notes"])
 
 
+@pytest.mark.parametrize("access", [
+    "mov rdx, [rsi]\nshl rdx, 5\nmovsd [rdi + rdx], xmm0",
+    "mov rdx, [rsi]\nshl rdx, 6\nmovsd xmm0, [rdi + rdx]",
+    "imul rdx, [rsi], 64\nmovsd [rdi + rdx], xmm0"])
+def test_indices_of_64_bits_are_kept_small(portent, access):
+    """Pointers in their place would put every access in one set of the cache."""
+    result = measured(portent, f"{access}\nadd rsi, 8\ndec ecx\njnz top")
+    assert result["cycles"] == about(24) and "L1" not in str(result["notes"])
+
+
 def test_a_fault_names_the_loop_s_own_instruction(portent):
     result = measured(portent, "xor edx, edx\nmov [rdx + 8], rsi\ndec ecx\njnz top")
     assert "`mov qword ptr [rdx + 8], rsi`: address 0x8" in result["problem"]

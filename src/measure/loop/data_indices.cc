@@ -38,6 +38,11 @@ using DataInRegisters = std::array<DataInRegister, Register::kCount>;
 // Unoptimised code keeps its variables at fixed places, here by their base and displacement.
 using DataInVariables = std::map<std::pair<int, int64_t>, DataInRegister>;
 
+bool shifts_or_multiplies(const Instruction& instruction) {
+  const Operation operation = instruction.form->operation;
+  return operation == Operation::Shift || operation == Operation::Multiply;
+}
+
 // As no code does to a pointer.
 bool scales(const Instruction& instruction, Register reg) {
   const std::optional<LinearUpdate>& sum = instruction.linear;
@@ -45,8 +50,14 @@ bool scales(const Instruction& instruction, Register reg) {
     return (sum->first == reg && sum->second == reg) ||
            (sum->first == reg && sum->first_factor > 1) ||
            (sum->second == reg && sum->second_factor > 1);
-  const Operation operation = instruction.form->operation;
-  return operation == Operation::Shift || operation == Operation::Multiply;
+  return shifts_or_multiplies(instruction);
+}
+
+// GCC scales an index straight from memory with `shlx`, by a constant in a register.
+bool scales_whole_element(const Instruction& instruction, const DataInRegisters& data) {
+  const auto count = std::ranges::find(instruction.reads, ReadRole::Data, &Read::role);
+  return instruction.form->mnemonic == "shlx" && instruction.loads() &&
+         data[count->reg.id()].element_bytes == 0;
 }
 
 void follow_data(const Instruction& instruction, const RegisterRoles& roles, DataInRegisters& data,
@@ -58,6 +69,7 @@ void follow_data(const Instruction& instruction, const RegisterRoles& roles, Dat
   DataInRegister result;
   if (instruction.loads())
     result = variable ? *variable : DataInRegister{memory->bytes, memory->bytes == kPointerBytes};
+  result.has_pointer &= !shifts_or_multiplies(instruction);
   for (const Read& read : instruction.reads) {
     if (read.role == ReadRole::Address || instruction.cancels_inputs()) continue;
     DataInRegister input = data[read.reg.id()];
@@ -65,7 +77,8 @@ void follow_data(const Instruction& instruction, const RegisterRoles& roles, Dat
     input.is_whole &= read.bits > 8 || input.element_bytes == 1;
     result.mix(input);
   }
-  result.is_whole &= instruction.linear || instruction.form->operation == Operation::Move;
+  result.is_whole &= instruction.linear || instruction.form->operation == Operation::Move ||
+                     scales_whole_element(instruction, data);
   result.is_copy = instruction.form->operation == Operation::Move && result.has_pointer &&
                    (instruction.loads() || data[instruction.reads[0].reg.id()].is_copy);
   if (result.is_copy && !(variable && instruction.loads())) {
@@ -115,7 +128,8 @@ Register bit_index_of(const Instruction& instruction) {
 
 RandomElements elements_for(const DataInRegister& index, const DataInRegister& count) {
   if (count.element_bytes > 0) return {count.element_bytes};
-  if (index.element_bytes == 1 || (index.is_whole && index.element_bytes < kPointerBytes))
+  if (index.element_bytes == 1 ||
+      (index.is_whole && (index.element_bytes < kPointerBytes || !index.has_pointer)))
     return {index.element_bytes};
   return index.is_whole ? RandomElements() : RandomElements{index.element_bytes, true};
 }
@@ -127,6 +141,7 @@ DataDependence find_data_dependence(std::span<const Instruction> code) {
   DataInRegisters data;
   DataInVariables variables;
   DataInRegister index;
+  DataInRegister any_index;
   DataInRegister count;
   Links links;
   bool follows_pointers = false;
@@ -136,9 +151,12 @@ DataDependence find_data_dependence(std::span<const Instruction> code) {
       if (const auto& memory = instruction.memory) {
         const DataInRegister& base = data[memory->base.id()];
         follows_pointers |= base.has_pointer;
-        if (instruction.stores()) index.mix(data[memory->index.id()]);
+        DataInRegister scaled = data[memory->index.id()];
+        scaled.has_pointer &= memory->scale == 1;
         // Then the base was made by adding an index.
-        if (instruction.stores() && !base.has_pointer) index.mix(base);
+        if (!base.has_pointer) scaled.mix(base);
+        any_index.mix(scaled);
+        if (instruction.stores()) index.mix(scaled);
         if (instruction.stores()) index.mix(data[bit_index_of(instruction).id()]);
         if (instruction.has(Trait::Repeated)) count.mix(data[kRcx.id()]);
         links.note(instruction, data);
@@ -147,7 +165,8 @@ DataDependence find_data_dependence(std::span<const Instruction> code) {
     }
   }
   return {index.element_bytes > 0, links.are_overwritten(),
-          follows_pointers ? RandomElements() : elements_for(index, count)};
+          follows_pointers ? RandomElements() : elements_for(index, count),
+          follows_pointers ? RandomElements() : elements_for(any_index, {})};
 }
 
 }  // namespace portent

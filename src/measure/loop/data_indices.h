@@ -23,6 +23,8 @@ struct DataDependence {
   bool relinks = false;
   // Those that would scatter its stores, or keep the count of a `rep` short.
   RandomElements elements;
+  // Those that would keep its loads close together, where pointers as indices overrun the TLB.
+  RandomElements compact_elements;
 };
 
 DataDependence find_data_dependence(std::span<const Instruction> code);

@@ -27,6 +27,8 @@ struct TimedLayout {
   bool took_x87_assists = false;
 
   double cycles() const { return readings.figures.front().value; }
+  // Runs of a few trips differ by less than their ends vary, and can seem to take no time at all.
+  bool is_blurred() const { return cycles() <= 2 * readings.figures.front().spread; }
 };
 
 // Throws CodeFault. With `may_stop_short`, a loop that faults after some trips runs only that far.

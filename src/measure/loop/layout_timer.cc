@@ -1,7 +1,9 @@
 #include "measure/loop/layout_timer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
+#include <tuple>
 #include <utility>
 
 #include "measure/loop/data_indices.h"
@@ -42,6 +44,13 @@ bool fall_back(RandomElements& elements) {
   return true;
 }
 
+// It is tried once, and not after the same numbers have failed as the indices of stores.
+bool gather_closely(DataDependence& data, LayoutRecipe& recipe) {
+  if (data.elements.bytes > 0 || data.compact_elements.bytes == 0) return false;
+  recipe.elements = {std::exchange(data.compact_elements.bytes, 0)};
+  return true;
+}
+
 // Returns false if that changes nothing.
 bool give_up_stride_ratios(const LoopBody& body, LayoutRecipe& recipe) {
   const LoopLayout related = lay_out(body, recipe);
@@ -79,7 +88,8 @@ void unpin_store(Stopwatch& stopwatch, const LoopBody& body, LayoutRecipe& recip
 }  // namespace
 
 bool two_fastest_agree(const std::vector<TimedLayout>& timed) {
-  return timed.size() >= 2 && timed[1].cycles() <= timed[0].cycles() * (1 + kLayoutAgreement);
+  return timed.size() >= 2 &&
+         std::abs(timed[1].cycles() - timed[0].cycles()) <= timed[0].cycles() * kLayoutAgreement;
 }
 
 std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body,
@@ -88,7 +98,8 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
   std::string first_fault;
   bool divided_by_zero = false;
   // A word that holds a pointer makes indices of which most are zero.
-  recipe.elements = find_data_dependence(body.code).elements;
+  DataDependence data = find_data_dependence(body.code);
+  recipe.elements = data.elements;
   for (int tries = 0; tries < kMostLayoutsTried; ++tries, ++recipe.seed) {
     if (tries == kLayoutsTriedInFull && !timed.empty()) break;
     try {
@@ -112,7 +123,8 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
     if (timed.size() == 1 && timed.back().pins_store)
       unpin_store(stopwatch, body, recipe, timed.back());
     if (timed.size() == 1 && timed.back().barely_fits_in_cache &&
-        (fall_back(recipe.elements) || give_up_stride_ratios(body, recipe))) {
+        (fall_back(recipe.elements) || gather_closely(data, recipe) ||
+         give_up_stride_ratios(body, recipe))) {
       timed.pop_back();
       continue;
     }
@@ -134,7 +146,7 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
     }
     const bool quiet = timed.back().readings.quiet;
     std::ranges::sort(timed, {}, [](const TimedLayout& layout) {
-      return std::pair(!layout.readings.quiet, layout.cycles());
+      return std::tuple(!layout.readings.quiet, layout.is_blurred(), layout.cycles());
     });
     if (!quiet || timed.size() == kMostLayoutsTimed || two_fastest_agree(timed)) break;
   }

@@ -158,13 +158,14 @@ void add_run_notes(LoopMeasurement& result, const LoopBody& body,
         "It has more than one steady state on this machine, so no one figure holds.");
   }
   if (timed.size() < 2 || !timed.back().readings.quiet || two_fastest_agree(timed)) return;
+  const double slowest = std::ranges::max_element(timed, {}, &TimedLayout::cycles)->cycles();
+  if (slowest == timed.front().cycles()) return;
   if (std::ranges::any_of(body.code, accesses_memory)) {
-    result.notes.push_back(
-        fmt::format("Its speed depends on where its data lies: other layouts took up to {:.2f}.",
-                    timed.back().cycles()));
+    result.notes.push_back(fmt::format(
+        "Its speed depends on where its data lies: other layouts took up to {:.2f}.", slowest));
   } else if (!result.is_unsteady()) {
-    result.caveats.push_back(fmt::format(
-        "It has more than one steady state: other runs took up to {:.2f}.", timed.back().cycles()));
+    result.caveats.push_back(
+        fmt::format("It has more than one steady state: other runs took up to {:.2f}.", slowest));
     result.notes.push_back(result.caveats.back());
   }
 }
@@ -185,6 +186,8 @@ LoopMeasurement LoopTimer::measure(std::span<const Instruction> code,
     body.links = find_links(body, options.entry_values);
     const std::vector<TimedLayout> timed = time_or_reload(*stopwatch_, code, options, body);
     const TimedLayout& best = timed.front();
+    if (best.readings.quiet && best.cycles() <= 0)
+      return {.problem = "too few of its trips fit the L1 cache and TLB to be timed"};
     LoopMeasurement result = {.cycles = two_fastest_agree(timed)
                                             ? (best.cycles() + timed[1].cycles()) / 2
                                             : best.cycles(),
