@@ -21,7 +21,9 @@ void declare_cpu_and_model(Flags& flags, AnalysisOptions& options, std::string_v
       fail_usage("--cpu needs the name of a core; `portent cpus` lists them");
   };
   flags.value("--cpu", placeholder, store, help);
+  flags.warn_if_repeated(placeholder.ends_with("...]") ? "put commas between cores" : "");
   flags.input_file("--model", options.model, "A core's model file of your own");
+  flags.warn_if_repeated();
 }
 
 }  // namespace
@@ -34,6 +36,11 @@ void declare_core_flags(Flags& flags, AnalysisOptions& options, std::string_view
 void declare_one_core_flags(Flags& flags, AnalysisOptions& options, std::string_view default_core) {
   declare_cpu_and_model(flags, options, "NAME",
                         fmt::format("The core, from `portent cpus` (default: {})", default_core));
+}
+
+void declare_function_flag(Flags& flags, std::string& pattern) {
+  flags.value("--function", "NAME", pattern, "Only this function; * and ? match any text");
+  flags.warn_if_repeated("a pattern with * chooses several");
 }
 
 void declare_syntax_flag(Flags& flags, LoadOptions& options, std::string_view name) {

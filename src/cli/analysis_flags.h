@@ -19,6 +19,7 @@ void declare_one_core_flags(Flags& flags, AnalysisOptions& options,
                             std::string_view default_core = "this machine's");
 // --isa, --syntax, -I, and the compiler's arguments after "--".
 void declare_load_flags(Flags& flags, LoadOptions& options);
+void declare_function_flag(Flags& flags, std::string& pattern);
 void declare_syntax_flag(Flags& flags, LoadOptions& options, std::string_view name = "--syntax");
 // --mode and --align.
 void declare_run_flags(Flags& flags, RunOptions& options);

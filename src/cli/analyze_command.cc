@@ -43,12 +43,13 @@ class AnalyzeCommand : public Command {
         "FILE", file_,
         "Assembly, a listing, an object, a program, or C, C++ or Fortran; - is standard input");
     declare_core_flags(flags, options_);
-    flags.value("--function", "NAME", options_.selection.function,
-                "Only this function; * and ? match any text");
+    declare_function_flag(flags, options_.selection.function);
     flags.value("--loop", "ID", options_.selection.loop,
                 "Only this loop: its id, number, label or address");
+    flags.warn_if_repeated();
     flags.value("--lines", "LIST", options_.selection.lines,
                 "Only these lines of the input, as in 3,8-18");
+    flags.warn_if_repeated("put commas between ranges");
     declare_run_flags(flags, options_.run);
     flags.toggle("--measure", measure_, "Also run each region on this machine and time it");
     declare_views(flags);

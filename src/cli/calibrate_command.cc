@@ -22,6 +22,7 @@ class CalibrateCommand : public Command {
     flags.value(
         "--only", "MNEMONICS", [this](const std::string& list) { store_mnemonics(list); },
         "Measure only these, as in 'vdiv*,imul'");
+    flags.warn_if_repeated("put commas between mnemonics");
     flags.choice("--format", format_, {"text", "json"}, "How to list the disagreements");
   }
 

@@ -34,8 +34,7 @@ class DiffCommand : public Command {
         "--fail-above", "PERCENT",
         [this](const std::string& text) { threshold_ = parse_threshold(text); },
         "Exit with 3 if a loop slowed by more than this");
-    flags.value("--function", "NAME", options_.selection.function,
-                "Only this function; * and ? match any text");
+    declare_function_flag(flags, options_.selection.function);
     flags.toggle("--bounds", by_bounds_,
                  "Compare each loop's largest bound, without what scheduling adds");
     flags.toggle("--all", list_all_, "List the unchanged loops too");

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/flags.h"
+#include "cli/output.h"
 
 namespace portent {
 namespace {
@@ -76,6 +77,15 @@ void refuse_leftovers(const std::vector<std::string>& leftovers) {
   }
 }
 
+void warn_of_lost_values(const Flag& flag, const std::vector<std::string>& given) {
+  if (!flag.advice_on_repeats ||
+      std::ranges::adjacent_find(given, std::not_equal_to()) == given.end())
+    return;
+  const std::string& advice = *flag.advice_on_repeats;
+  print_warning(
+      fmt::format("only the last {} counts{}{}", flag.names, advice.empty() ? "" : "; ", advice));
+}
+
 }  // namespace
 
 bool Flags::parse(Arguments arguments) const {
@@ -100,6 +110,7 @@ bool Flags::parse(Arguments arguments) const {
     const auto& given = parser.get_option(std::string(split(flag.names, ",").front()))->results();
     const bool keeps_all =
         flag.kind == Flag::Kind::Repeated || flag.kind == Flag::Kind::Positionals;
+    warn_of_lost_values(flag, given);
     if (!given.empty())
       std::for_each(keeps_all ? given.begin() : given.end() - 1, given.end(), flag.store);
   }

@@ -23,6 +23,8 @@ struct Flag {
   std::string help;
   bool required = false;
   std::vector<std::string> choices;
+  // Where users may expect all values to count: how to give several, or "".
+  std::optional<std::string> advice_on_repeats;
   // Throws UsageError for a value that makes no sense.
   std::function<void(const std::string&)> store;
 };
@@ -58,6 +60,8 @@ class Flags {
   // Passes on the position in `choices`.
   void choice(std::string_view names, std::vector<std::string> choices,
               std::function<void(size_t)> store, std::string_view help);
+  // For the flag that was declared last.
+  void warn_if_repeated(std::string_view advice = "") { flags_.back().advice_on_repeats = advice; }
   // Every occurrence counts.
   void repeated(std::string_view names, std::string_view value_name,
                 std::vector<std::string>& values, std::string_view help);

@@ -39,8 +39,7 @@ class LoopsCommand : public Command {
     flags.positional("FILE", file_,
                      "A program, a library, an object or assembly; - is standard input");
     declare_one_core_flags(flags, options_);
-    flags.value("--function", "NAME", options_.selection.function,
-                "Only this function; * and ? match any text");
+    declare_function_flag(flags, options_.selection.function);
     declare_loop_query(flags, query_);
     flags.toggle("--all", all_functions_, "Also show the functions that have no loop");
     flags.integer("-j,--jobs", jobs_, {1, 1024}, "Threads (default: one for each processor)");

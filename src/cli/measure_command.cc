@@ -11,20 +11,16 @@
 namespace portent {
 namespace {
 
-std::string last_text_of(std::string_view flag, const std::vector<std::string>& texts) {
-  if (texts.size() > 1)
-    print_warning(fmt::format("only the last {} counts; put ; between instructions", flag));
-  return texts.empty() ? "" : texts.back();
-}
-
 class MeasureCommand : public Command {
  public:
   void declare(Flags& flags) override {
     flags.optional_positional("FILE", file_, "The code to time, or its marked region; - for stdin");
-    flags.repeated("--asm", "TEXT", assemblies_, "The code to time, with ; between instructions");
+    flags.value("--asm", "TEXT", assembly_, "The code to time, with ; between instructions");
+    flags.warn_if_repeated("put ; between instructions");
     flags.value("--hex", "BYTES", hex_, "The code to time, as machine code");
     flags.toggle("--raw", raw_, "FILE is machine code with no header");
-    flags.repeated("--init", "TEXT", inits_, "Code to run before each timed run");
+    flags.value("--init", "TEXT", init_, "Code to run before each timed run");
+    flags.warn_if_repeated("put ; between instructions");
     flags.choice("--syntax", syntax_, {"att", "intel"}, "The syntax (default: recognised)");
     flags.integer("--unroll", benchmark_.unroll, {1, 1'000'000},
                   "Copies of the code in a row; with no loop unless --loop is given");
@@ -94,8 +90,7 @@ class MeasureCommand : public Command {
   }
 
   void read_code() {
-    const std::string assembly = last_text_of("--asm", assemblies_);
-    if (!file_.empty() + !assembly.empty() + !hex_.empty() != 1) {
+    if (!file_.empty() + !assembly_.empty() + !hex_.empty() != 1) {
       fail_usage("give the code to time in one way: as FILE, with --asm or with --hex");
     }
     if (raw_ && file_.empty()) fail_usage("--raw needs a FILE");
@@ -110,15 +105,15 @@ class MeasureCommand : public Command {
     benchmark_.code =
         !file_.empty() ? runnable_file(file_, {.syntax = syntax, .raw = raw_}, benchmark_, warnings)
         : !hex_.empty() ? runnable_hex(hex_)
-                        : runnable_assembly(assembly, syntax);
+                        : runnable_assembly(assembly_, syntax);
     if (benchmark_.code.empty()) fail("there is no instruction to time");
     try {
-      benchmark_.init = runnable_assembly(last_text_of("--init", inits_), syntax);
+      benchmark_.init = runnable_assembly(init_, syntax);
     } catch (const Error& error) {
       fail("--init: {}", error.what());
     }
     for (const std::string& warning : warnings) print_warning(warning);
-    if (const auto warning = placement_warning(assembly, syntax, benchmark_, PaddedBy::Flags))
+    if (const auto warning = placement_warning(assembly_, syntax, benchmark_, PaddedBy::Flags))
       print_warning(*warning);
   }
 
@@ -138,9 +133,9 @@ class MeasureCommand : public Command {
 
   std::string file_;
   bool raw_ = false;
-  std::vector<std::string> assemblies_;
+  std::string assembly_;
   std::string hex_;
-  std::vector<std::string> inits_;
+  std::string init_;
   std::string syntax_;
   std::string clock_;
   std::vector<std::string> events_;

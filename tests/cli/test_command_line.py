@@ -105,3 +105,13 @@ def test_bash_completes(portent, typed, completed):
         f"COMP_WORDS=(portent {typed}); COMP_CWORD={len(typed.split())}\n"
         "_portent_complete; echo ${COMPREPLY[*]}")
     assert subprocess.check_output(["bash", "-c", script], text=True).strip() == completed
+
+
+@pytest.mark.parametrize("flag, first, last", [
+    ("--function", "f", "g"), ("--cpu", "haswell", "skylake"), ("--lines", "2", "3")])
+def test_a_choice_that_a_later_flag_replaces_gets_a_warning(portent, flag, first, last):
+    code = ".globl f, g\nf: ret\ng: ret\n"
+    twice = portent.run("-", flag, first, flag, last, stdin=code)
+    assert f"only the last {flag} counts" in twice.stderr
+    same = portent.run("-", flag, last, flag, last, stdin=code)
+    assert (same.stdout, same.stderr) == (twice.stdout, "")
