@@ -18,6 +18,14 @@ bool works_on_one_register(const Instruction& instruction) {
   return !instruction.memory && instruction.reads.size() == 1 && is_other_integer_work(instruction);
 }
 
+// AArch64's `lsr` and `asr` are bit fields that reach the top bit, which bits 10 to 15 name.
+bool shifts_right_by_constant(const Instruction& instruction) {
+  const Form& form = *instruction.form;
+  if (form.mnemonic == "ubfm" || form.mnemonic == "sbfm")
+    return instruction.encoded[1] >> 2 == form.register_bits - 1;
+  return (form.mnemonic == "shr" || form.mnemonic == "sar") && form.operands.back() != "cl";
+}
+
 }  // namespace
 
 std::optional<uint64_t> LowBits::on_stand_in(uint64_t value) const {
@@ -54,6 +62,13 @@ std::optional<uint64_t> LowBitChange::on_stand_in(uint64_t value) const {
   return static_cast<int64_t>(value) >> std::bit_width(bits);
 }
 
+std::optional<uint64_t> LowBitChange::on_unknown_bits(uint64_t value) const {
+  if (kind != Kind::Flip) return std::nullopt;
+  // The lower bits stay, so they undo the change; neighbours go to unrelated places.
+  constexpr int kKeptBits = 20;
+  return value ^ (unknown_value(value % (uint64_t{1} << kKeptBits) + 1) << kKeptBits);
+}
+
 std::optional<LowBitChange> low_bit_change_of(const Instruction& instruction) {
   using Kind = LowBitChange::Kind;
   // Those of an element's size, or of the copies in an unrolled trip.
@@ -67,8 +82,7 @@ std::optional<LowBitChange> low_bit_change_of(const Instruction& instruction) {
   const std::string& name = instruction.form->mnemonic;
   const Register source = is_in_memory ? Register() : instruction.reads[0].reg;
   const int64_t count = instruction.immediate.value_or(1);
-  if ((name == "shr" || name == "sar") && instruction.form->operands.back() != "cl" && count > 0 &&
-      count <= kLongestShift)
+  if (shifts_right_by_constant(instruction) && count > 0 && count <= kLongestShift)
     return LowBitChange{source, Kind::Drop, (uint64_t{1} << count) - 1};
   const int64_t bits = instruction.immediate.value_or(0);
   if ((name == "or" || name == "orr") && bits > 0 && bits <= kMostBitsSet)

@@ -35,6 +35,8 @@ struct LowBitChange {
   bool knows_bits_of(uint64_t value) const;
   // There is no result if the bits to set or drop are not all clear.
   std::optional<uint64_t> on_stand_in(uint64_t value) const;
+  // A flip gives an unrelated value, which flips back. The others give none.
+  std::optional<uint64_t> on_unknown_bits(uint64_t value) const;
 };
 
 std::optional<LowBitChange> low_bit_change_of(const Instruction& instruction);

@@ -40,8 +40,8 @@ std::optional<uint64_t> IndexValues::changed(const LowBitChange& change, uint64_
   const auto earlier = ring_indices_.find(neighbourhood_of(value));
   if (earlier == ring_indices_.end()) {
     // A product of stand-ins has clear bits that the real one may lack.
-    const bool is_known = change.knows_bits_of(value) && factors_in(value) <= 1;
-    return is_known ? change.on_stand_in(value) : std::nullopt;
+    if (factors_in(value) > 1) return std::nullopt;
+    return change.knows_bits_of(value) ? change.on_stand_in(value) : change.on_unknown_bits(value);
   }
   // The other of two buffers is the next in their ring.
   const RingIndex& ring = earlier->second;

@@ -78,6 +78,11 @@ CHAINS = {
                            "mov [rdx + 4*rax], ebx", "add rax, r8"), 1),
     "a step through a copy": (x86("lea rdx, [rdi + r8]; xor eax, eax", "mov ebx, [rdi + rax]",
                                   "mov [rdx + rax], ebx", "lea rcx, [rax + r8]; mov rax, rcx"), 1),
+    "two buffers from an unknown start": (
+        x86("nop", "mov ebx, [rdi + 4*rax]", "mov [rdi + 4*rax], ebx", "xor rax, 1"), 2),
+    "a count of two pointers' distance": (
+        x86("mov rax, rsi; sub rax, rdi; sar rax, 2", "mov ebx, [rsi - 4]",
+            "mov [rdi + 4*rax], ebx", "inc rax; add rsi, 4"), 1),
     "offsets a stride apart": (x86("lea r9, [r10 + r8]", "mov ebx, [rdi + r10]",
                                    "mov [rdi + r9], ebx", "add rdi, r8"), 1),
 }
@@ -105,6 +110,10 @@ def random_updates(copies):
     x86("nop", "xor ecx, ecx; cmp rax, 5; sete cl; mov rdx, rax; sub rdx, rcx; "
         "mov ebx, [rdi + 4*rdx]",
         "mov [rdi + 4*rax], ebx", "cmp rax, 5; je done; inc rax"),
+    x86("or rsi, 7; mov rdx, rsi; shr rdx, 3; shl rdx, 3", "mov ebx, [rdi + 4*rsi]",
+        "mov [rdi + 4*rdx + 4], ebx", "inc rsi; inc rdx"),
+    x86("nop", "mov rdx, rax; xor rdx, 1; mov ebx, [rdi + 4*rdx]", "mov [rdi + 4*rdx + 8192], ebx",
+        "add rax, 7"),
     rows(-1), random_updates(1), random_updates(4), random_updates(16),
     counted("cmp ebx, esi; adc rax, 0"), counted("cmp rax, 3; adc rax, 0")])
 def test_no_chain_is_made_up(portent, text):
@@ -148,3 +157,10 @@ def test_a_stride_in_the_frame_can_lead_backwards(portent):
                "neg rax; add [rbp - 8], rax")
     [region] = portent.regions(text, "skylake", "--measure")
     assert region["measurement"]["cycles"] > 0
+
+
+@pytest.mark.parametrize("count, is_chain", [("asr x4, x4, 3", True), ("ubfx x4, x4, 3, 8", False)])
+def test_a_count_of_two_pointers_distance_on_aarch64(portent, count, is_chain):
+    text = (f"f:; sub x4, x1, x0; {count}; top:; ldr x5, [x1, -8]; mul x5, x5, x5; "
+            "str x5, [x0, x4, lsl 3]; add x4, x4, 1; add x1, x1, 8; subs x9, x9, 1; b.ne top; ret\n")
+    assert bool(recurrence(portent, text.replace("; ", "\n"), "neoverse-v1")) == is_chain
