@@ -38,9 +38,11 @@ bool is_renamed(const Body& body, int load_step, const TracedAccess& access) {
   const MemoryAccess& written = *store.memory;
   const bool is_spelled_alike =
       written.base && written.base == load.memory->base && written.index == load.memory->index;
-  return body.steps[load_step].timing->renames_load && access.offset_in_store == 0 &&
-         access.within_store && moves_integer(store) && moves_integer(load) &&
-         (is_spelled_alike || rename.learns_renamed_stores);
+  // A load that a fusion splits off is on its own, as a move's is.
+  const BodyStep& step = body.steps[load_step];
+  return (step.timing->renames_load || (step.loads_apart && load.memory->bytes >= 4)) &&
+         access.offset_in_store == 0 && access.within_store && moves_integer(store) &&
+         moves_integer(load) && (is_spelled_alike || rename.learns_renamed_stores);
 }
 
 Forwarding forwarding_of(const Body& body, int load, const TracedAccess& access) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <numeric>
 #include <ranges>
 
 #include "predict/access_blocks.h"
@@ -111,6 +113,51 @@ std::vector<bool> find_stores_leaving_gaps(const Body& body,
   return leaves_gap;
 }
 
+std::vector<float> commit_in_order(const Body& body, const std::vector<TracedAccess>& accesses,
+                                   bool may_pair) {
+  const MemoryParameters& parameters = body.pipeline.memory;
+  std::vector<int> stores;
+  int period = parameters.paired_store_commits;
+  for (int i = 0; i < body.size(); ++i) {
+    if (!body.steps[i].instruction->stores()) continue;
+    stores.push_back(i);
+    period = std::max(period, offset_period(accesses[i], parameters.store_pair_bytes));
+  }
+  std::vector<float> cycles(body.steps.size());
+  WritePort port(parameters);
+  for (int iteration = -1; iteration < period; ++iteration) {
+    const float weight = iteration < 0 ? 0 : 1.0F / static_cast<float>(period);
+    for (const int step : stores) {
+      const TracedAccess& access = accesses[step];
+      const MemoryAccess& memory = *body.steps[step].instruction->memory;
+      const uint64_t address = access.address + access.stride * iteration;
+      const int taken = port.commit(memory, address, may_pair);
+      cycles[step] += weight * (static_cast<float>(taken) +
+                                page_split_cycles(memory, access, address, parameters));
+    }
+  }
+  return cycles;
+}
+
+// Zen 3 pairs no stores, to any block, once two loads in three cycles would be forwarded. Timed
+// with 2 to 16 stores, up to 6 loads, and NOPs. An update in place has no load of its own to wait.
+bool forwards_often(const Body& body, const std::vector<TracedAccess>& accesses,
+                    const std::vector<float>& paired_cycles) {
+  constexpr double kLoadsInCycle = 0.66;
+  const Pipeline& pipeline = body.pipeline;
+  double forwarded = 0;
+  double stores = 0;
+  for (int i = 0; i < body.size(); ++i) {
+    forwarded += accesses[i].store >= 0 && accesses[i].store != i ? 1 : 0;
+    stores += body.steps[i].instruction->stores() ? 1 : 0;
+  }
+  const double cycles =
+      std::max({1.0 * body.slots / pipeline.rename.dispatch_width,
+                stores / std::max(std::popcount(pipeline.memory.store_data_ports), 1),
+                std::accumulate(paired_cycles.begin(), paired_cycles.end(), 0.0)});
+  return forwarded >= kLoadsInCycle * cycles;
+}
+
 }  // namespace
 
 bool covers_part_of_word(const TracedAccess& access) {
@@ -133,39 +180,10 @@ std::vector<float> count_merging_turns(const Body& body, const std::vector<Trace
 }
 
 std::vector<float> commit_stores(const Body& body, const std::vector<TracedAccess>& accesses) {
-  const MemoryParameters& parameters = body.pipeline.memory;
-  std::vector<int> stores;
-  int period = parameters.paired_store_commits;
-  for (int i = 0; i < body.size(); ++i) {
-    if (!body.steps[i].instruction->stores()) continue;
-    stores.push_back(i);
-    period = std::max(period, offset_period(accesses[i], parameters.store_pair_bytes));
-  }
-  // A block that a load is waiting on is written out store by store. An update in place has no load
-  // of its own to wait.
-  std::vector<uint64_t> read_back;
-  for (int i = 0; i < body.size(); ++i) {
-    const TracedAccess& access = accesses[i];
-    if (access.store < 0 || access.store == i || parameters.pairs_stores_being_read) continue;
-    read_back.push_back(access.address / parameters.store_pair_bytes);
-  }
-  std::ranges::sort(read_back);
-  std::vector<float> cycles(body.steps.size());
-  WritePort port(parameters);
-  for (int iteration = -1; iteration < period; ++iteration) {
-    const float weight = iteration < 0 ? 0 : 1.0F / static_cast<float>(period);
-    for (const int step : stores) {
-      const TracedAccess& access = accesses[step];
-      const bool alone =
-          std::ranges::binary_search(read_back, access.address / parameters.store_pair_bytes);
-      const MemoryAccess& memory = *body.steps[step].instruction->memory;
-      const uint64_t address = access.address + access.stride * iteration;
-      const int taken = port.commit(memory, address, !alone);
-      cycles[step] += weight * (static_cast<float>(taken) +
-                                page_split_cycles(memory, access, address, parameters));
-    }
-  }
-  return cycles;
+  std::vector<float> cycles = commit_in_order(body, accesses, true);
+  if (body.pipeline.memory.pairs_stores_being_read || !forwards_often(body, accesses, cycles))
+    return cycles;
+  return commit_in_order(body, accesses, false);
 }
 
 std::vector<float> commit_scattered_stores(const Body& body,

@@ -22,6 +22,12 @@ def among_nops(text, nops):
     return times(6, f"{text}; {times(nops, NOP)}")
 
 
+def stored_and_read(stores, other_stores, loads):
+    return "; ".join([f"mov [rdi+{4 * i}], eax" for i in range(stores)]
+                     + [f"mov [rsi+{4 * i}], eax" for i in range(other_stores)]
+                     + [f"mov ecx, [rdi+{4 * i}]" for i in range(loads)])
+
+
 def before_additions(comparison):
     return times(4, f"{comparison}; jo out; {times(7, ADDITION)}") + "; nop; cmp r14, r15; jne top"
 
@@ -99,6 +105,14 @@ CASES = {
         "; ".join(f"add dword ptr [rbx+{4 * i}], eax" for i in range(8)), 4.01),
     "stores that a load waits for do not": (
         "mov rax, [rsi]; add rax, 1; mov [rsi], rax; mov [rsi+8], rcx", 2),
+    "one such load among four stores leaves their pairs": (stored_and_read(4, 0, 1), 2.06),
+    "two end them": (stored_and_read(4, 0, 2), 4),
+    "in other blocks too": (stored_and_read(2, 4, 2), 6),
+    "unless more stores thin them out": (stored_and_read(2, 8, 2), 5),
+    "a load that a fusion splits off is renamed": (
+        "mov [rsp+40], rax; mov eax, 1; add rax, [rsp+40]; js out", 1),
+    "without the fusion it is not": ("mov [rsp+40], rax; mov eax, 1; add rax, [rsp+40]", 7.86),
+    "nor is a byte": ("mov [rsp+40], al; mov eax, 1; add al, [rsp+40]; js out", 8),
     "two halves make a whole": (
         "movlps xmm0, [rsi]; movhps xmm0, [rsi+8]; movaps [rdi], xmm0; " + times(5, "nop"), 2),
     "only the lower one first": ("movhps xmm0, [rsi]; movlps xmm0, [rsi+8]; mulps xmm0, xmm0", 7),
