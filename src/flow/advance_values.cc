@@ -42,7 +42,6 @@ class ValueStep {
     if (sum && is_general(instruction_.linear->destination)) {
       values_.registers[instruction_.linear->destination.number()] =
           *sum + instruction_.bytes_popped_by_callee();
-      if (instruction_.linear->second_factor == -1) note_distance(*sum);
     }
   }
 
@@ -55,12 +54,6 @@ class ValueStep {
 
   void forget(Register reg) {
     if (is_general(reg)) values_.registers[reg.number()] = unknown(reg.number());
-  }
-
-  void note_distance(uint64_t value) {
-    bool needs_room = values_.distances.full();
-    values_.distances.erase_if([&](uint64_t) { return std::exchange(needs_room, false); });
-    values_.distances.push_back(neighbourhood_of(value));
   }
 
   // Of an access that is cut into equal parts.
@@ -131,9 +124,8 @@ class ValueStep {
   std::optional<uint64_t> index_made() {
     if (const std::optional<LowBitChange> change = low_bit_change_of(instruction_)) {
       // Before a loop, a shift by an element's size turns two pointers' distance into a count.
+      const bool is_exact = change->kind == LowBitChange::Kind::Drop && change->bits >= 3;
       const uint64_t value = term(change->source);
-      const bool is_exact = change->kind == LowBitChange::Kind::Drop && change->bits >= 3 &&
-                            std::ranges::count(values_.distances, neighbourhood_of(value)) > 0;
       return is_exact || change->knows_bits_of(value) ? change->on_stand_in(value) : std::nullopt;
     }
     const std::optional<IntegerProduct> product = product_of(instruction_);

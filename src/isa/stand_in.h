@@ -56,8 +56,6 @@ struct EntryValues {
   std::vector<FrameWord> frame;
   // The last few other words that were loaded or stored, with no call or top of a loop since.
   InlineVector<FrameWord, 8> recent;
-  // The neighbourhoods of the last few differences, each of which may be of two pointers.
-  InlineVector<uint64_t, 4> distances;
   // Before a loop whose addresses all have their PointerOrigins.
   bool shows_alignment = false;
 

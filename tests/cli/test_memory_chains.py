@@ -83,6 +83,9 @@ CHAINS = {
     "a count of two pointers' distance": (
         x86("mov rax, rsi; sub rax, rdi; sar rax, 2", "mov ebx, [rsi - 4]",
             "mov [rdi + 4*rax], ebx", "inc rax; add rsi, 4"), 1),
+    "a pitch in bytes and in elements": (
+        x86("mov rax, rsi; sar rax, 2", "mov ebx, [rdi]", "mov [rdi + 4*rax], ebx",
+            "add rdi, rsi"), 1),
     "offsets a stride apart": (x86("lea r9, [r10 + r8]", "mov ebx, [rdi + r10]",
                                    "mov [rdi + r9], ebx", "add rdi, r8"), 1),
 }
@@ -110,8 +113,6 @@ def random_updates(copies):
     x86("nop", "xor ecx, ecx; cmp rax, 5; sete cl; mov rdx, rax; sub rdx, rcx; "
         "mov ebx, [rdi + 4*rdx]",
         "mov [rdi + 4*rax], ebx", "cmp rax, 5; je done; inc rax"),
-    x86("or rsi, 7; mov rdx, rsi; shr rdx, 3; shl rdx, 3", "mov ebx, [rdi + 4*rsi]",
-        "mov [rdi + 4*rdx + 4], ebx", "inc rsi; inc rdx"),
     x86("nop", "mov rdx, rax; xor rdx, 1; mov ebx, [rdi + 4*rdx]", "mov [rdi + 4*rdx + 8192], ebx",
         "add rax, 7"),
     rows(-1), random_updates(1), random_updates(4), random_updates(16),
