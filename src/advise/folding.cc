@@ -56,10 +56,11 @@ std::optional<Fold> fold_of(const Instruction& instruction, int read) {
   return Fold{*operation, *kind};
 }
 
-bool keeps_total(std::span<const Instruction> path, Register total, Fold fold) {
+bool keeps_total(std::span<const Instruction> path, size_t start, Register total, Fold fold) {
   std::bitset<Register::kCount> holders;
   holders.set(total.id());
-  for (const Instruction& instruction : path) {
+  for (size_t step = 0; step < path.size(); ++step) {
+    const Instruction& instruction = path[(start + step) % path.size()];
     bool folds = false;
     for (int read = 0; read < std::ssize(instruction.reads); ++read) {
       if (!holders[instruction.reads[read].reg.id()] || is_only_passed_through(instruction, read) ||
@@ -67,9 +68,9 @@ bool keeps_total(std::span<const Instruction> path, Register total, Fold fold) {
         continue;
       // A total that is spilled, as around a call, is not followed.
       if (instruction.stores() || instruction.is_call()) return true;
-      const std::optional<Fold> step = fold_of(instruction, read);
-      const bool chooses = step && step->operation == Operation::Select && step->kind.empty();
-      folds |= step && (chooses || combined(fold, *step));
+      const std::optional<Fold> link = fold_of(instruction, read);
+      const bool chooses = link && link->operation == Operation::Select && link->kind.empty();
+      folds |= link && (chooses || combined(fold, *link));
     }
     for (const Write& write : instruction.writes) {
       if (write.role == WriteRole::Result && write.reg.file() != RegisterFile::Flags)

@@ -22,7 +22,8 @@ std::optional<Fold> combined(Fold first, Fold second);
 // What an instruction does with a total that comes in by one of its reads, or from memory for -1.
 std::optional<Fold> fold_of(const Instruction& instruction, int read);
 
-// Whether the register ends another path of the loop as it began, or folded in the same way.
-bool keeps_total(std::span<const Instruction> path, Register total, Fold fold);
+// Whether the register comes round another path of the loop, from `start` to `start`, as it was or
+// folded in the same way.
+bool keeps_total(std::span<const Instruction> path, size_t start, Register total, Fold fold);
 
 }  // namespace portent

@@ -1,6 +1,7 @@
 #include "advise/reductions.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "advise/folding.h"
@@ -37,6 +38,7 @@ std::optional<std::pair<int, bool>> mask_of(const LoopFacts& facts, const DataCh
 }
 
 // Without SSE4.1, a choice is written as (mask & a) | (~mask & b). Returns those operations.
+// Only a comparison's mask takes whole lanes.
 std::set<int> find_bitwise_choices(const LoopFacts& facts, const DataChain& chain) {
   std::set<int> parts;
   for (const int i : chain.instructions) {
@@ -46,7 +48,8 @@ std::set<int> find_bitwise_choices(const LoopFacts& facts, const DataChain& chai
     const int right = origin_of(facts, uses[1].producer);
     const auto one = mask_of(facts, chain, left);
     const auto other = mask_of(facts, chain, right);
-    if (one && other && one->first == other->first && one->second != other->second)
+    if (one && other && one->first == other->first && one->second != other->second &&
+        facts.form(one->first).operation == Operation::Compare)
       parts.insert({i, left, right});
   }
   return parts;
@@ -61,35 +64,60 @@ bool chooses_between_totals(const LoopFacts& facts, const DataChain& chain, int 
          });
 }
 
+// As `ccmp` and `setcc` do, it takes a test of the total further and chooses no other value.
+bool only_tests(const Instruction& instruction) {
+  return instruction.form->operation == Operation::Compare ||
+         std::ranges::all_of(instruction.reads, [](const Read& read) {
+           return read.reg.file() == RegisterFile::Flags;
+         });
+}
+
 std::optional<Fold> fold_of_link(const LoopFacts& facts, const DataChain& chain, int i) {
   std::vector<Use> uses = inputs_from_chain(facts, chain, i);
   const bool tests_total =
       std::erase_if(uses, [&](const Use& use) { return comes_by_flags(facts, use); }) > 0;
   const Operation operation = facts.form(i).operation;
   const bool selects = operation == Operation::Select || operation == Operation::Compare;
-  // Only an extreme may test the total, and then keeps it or takes another value.
-  const bool fits =
-      selects ? takes_inputs_unchanged(facts.code[i]) : !tests_total && uses.size() == 1;
-  if (!fits) return std::nullopt;
+  if (!selects && (tests_total || uses.size() != 1)) return std::nullopt;
+  if (uses.empty())
+    return only_tests(facts.code[i]) ? std::optional(Fold{Operation::Select}) : std::nullopt;
   std::optional<Fold> fold;
   for (const Use& use : uses) {
+    if (increments_choice(facts.code[i], data_position(facts.code[i], use.read)))
+      return std::nullopt;
     fold = fold_of(facts.code[i], use.read);
     if (!fold) break;
   }
   return fold;
 }
 
-// The registers in which the chain passes from one iteration to the next.
-std::vector<Register> carrying_registers(const LoopFacts& facts, const DataChain& chain) {
+// The registers that hold the chain's values just before the instruction at `place`.
+std::vector<Register> carrying_registers(const LoopFacts& facts, const DataChain& chain,
+                                         int place) {
+  const auto from_place = [&](int i) { return (i - place + facts.size()) % facts.size(); };
   std::vector<Register> registers;
   for (const int i : chain.instructions) {
     for (const Use& use : inputs_from_chain(facts, chain, i)) {
-      if (use.read < 0 || use.producer < i || comes_by_flags(facts, use)) continue;
+      if (use.read < 0 || from_place(use.producer) < from_place(i) || comes_by_flags(facts, use))
+        continue;
       const Register reg = facts.code[i].reads[use.read].reg;
       if (std::ranges::count(registers, reg) == 0) registers.push_back(reg);
     }
   }
   return registers;
+}
+
+// Paths need not start at the same instruction, so the total is followed from one that both have.
+bool holds_on_path(const LoopFacts& facts, const DataChain& chain, Fold fold,
+                   std::span<const Instruction> path) {
+  std::map<uint64_t, size_t> places;
+  for (size_t i = 0; i < path.size(); ++i) places.emplace(path[i].address, i);
+  const auto shared = facts.where([&](int i) { return places.contains(facts.code[i].address); });
+  if (shared.empty() || path.data() == facts.code.data()) return true;
+  const std::vector<Register> totals = carrying_registers(facts, chain, shared.front());
+  // The x87 stack renames its registers.
+  if (totals.size() != 1 || totals[0].file() == RegisterFile::Other) return true;
+  return keeps_total(path, places[facts.code[shared.front()].address], totals[0], fold);
 }
 
 // Storing the total over and over in one place needs only the last of the partial results.
@@ -121,7 +149,7 @@ bool alternates_sign(const LoopFacts& facts, const DataChain& chain) {
 bool is_reduction(const LoopFacts& facts, const DataChain& chain) {
   if (alternates_sign(facts, chain)) return false;
   const std::set<int> bitwise_choices = find_bitwise_choices(facts, chain);
-  const std::vector<Register> totals = carrying_registers(facts, chain);
+  const std::vector<Register> totals = carrying_registers(facts, chain, 0);
   std::optional<Fold> fold = Fold();
   for (const int i : chain.instructions) {
     if (shows_partial_results(facts, chain, i)) return false;
@@ -134,12 +162,10 @@ bool is_reduction(const LoopFacts& facts, const DataChain& chain) {
     fold = link ? combined(*fold, *link) : std::nullopt;
     if (!fold) return false;
   }
-  // An extreme may be replaced behind a branch. The x87 stack renames its registers.
-  if (fold->operation == Operation::Select || chain.through_memory || totals.size() != 1 ||
-      totals[0].file() == RegisterFile::Other)
-    return true;
+  // An extreme may be replaced behind a branch.
+  if (fold->operation == Operation::Select || chain.through_memory) return true;
   return std::ranges::all_of(facts.loop.paths, [&](std::span<const Instruction> path) {
-    return path.data() == facts.code.data() || keeps_total(path, totals[0], *fold);
+    return holds_on_path(facts, chain, *fold, path);
   });
 }
 

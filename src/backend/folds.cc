@@ -8,11 +8,31 @@
 namespace portent {
 namespace {
 
-// AArch64 modifies the last operand. The zero register before it is no input.
-bool is_last_input(const Instruction& instruction, int position) {
+// AArch64 modifies the last operand. That may be the zero register, which is no input.
+bool is_modified_input(const Instruction& instruction, int position) {
+  constexpr int kZeroRegister = 31;
+  if (instruction.form->encoding == Encoding::Plain &&
+      (instruction.encoded[2] & kZeroRegister) == kZeroRegister)
+    return false;
   return position + 1 == std::ranges::count_if(instruction.reads, [](const Read& read) {
            return read.role == ReadRole::Data && read.reg.file() != RegisterFile::Flags;
          });
+}
+
+// Absolute values, averages, operations across lanes, signed saturation and upper halves.
+bool is_not_associative(const Form& form) {
+  return fits_any(
+      form.mnemonic,
+      form.isa == Isa::X86
+          ? "*pabs* fabs *psad* *pavg* *hadd* *hsub* *paddsb *paddsw *psubsb *psubsw *pmulh*"
+          : "abs fabs ?abd *hadd* *hsub* *addp ?addlp *addv ?addlv *maxp *minp *nmp "
+            "sq* suqadd usqadd ?mulh *hn *hn2");
+}
+
+// It is `xor` with ones. AArch64 writes it as `orn` with the zero register.
+bool only_complements(const Instruction& instruction) {
+  return fits_any(instruction.form->mnemonic, "not knot?") ||
+         (instruction.form->mnemonic == "orn" && instruction.reads.size() == 1);
 }
 
 }  // namespace
@@ -31,17 +51,15 @@ bool negates_input(const Instruction& instruction, int position) {
 
 std::optional<std::string_view> kind_of_fold(const Instruction& instruction) {
   // The first that fits counts.
-  constexpr std::pair<std::string_view, std::string_view> kKinds[] = {{"min", "*min*"},
-                                                                      {"max", "*max*"},
-                                                                      {"xor", "*xor* eor*"},
-                                                                      {"or", "*or* orr"},
-                                                                      {"and", "*and* bic"}};
+  constexpr std::pair<std::string_view, std::string_view> kKinds[] = {
+      {"min", "*min*"},
+      {"max", "*max*"},
+      {"xor", "*xor* *xnor* eor* eon"},
+      {"or", "*or* orr"},
+      {"and", "*and* bic"}};
   const Form& form = *instruction.form;
-  // Absolute values, averages, operations across lanes, signed saturation and upper halves.
-  constexpr std::string_view kNotAssociative =
-      "*pabs* abs fabs ?abd *psad* *pavg* *hadd* *hsub* *addp ?addlp *addv ?addlv *maxp *minp *nmp "
-      "*paddsb *paddsw *psubsb *psubsw sq* suqadd usqadd *pmulh* ?mulh *hn *hn2";
-  if (fits_any(form.mnemonic, kNotAssociative)) return std::nullopt;
+  if (is_not_associative(form)) return std::nullopt;
+  if (only_complements(instruction)) return "xor";
   // A constant mask only cuts the result to its type.
   if (instruction.short_mask() ||
       (form.operation != Operation::Logic && form.operation != Operation::Select))
@@ -54,10 +72,11 @@ std::optional<std::string_view> kind_of_fold(const Instruction& instruction) {
 
 bool complements_input(const Instruction& instruction, int position) {
   const std::string& mnemonic = instruction.form->mnemonic;
-  if (instruction.isa() == Isa::X86) return position == 0 && fits_any(mnemonic, "*andn* not knot?");
+  if (instruction.isa() == Isa::X86) return position == 0 && fits_any(mnemonic, "*andn*");
   // With an immediate, bic complements that.
   if (mnemonic == "bic" && instruction.form->operands.back() == "imm") return false;
-  return fits_any(mnemonic, "bic bics orn eon not") && is_last_input(instruction, position);
+  return fits_any(mnemonic, "bic bics orn") && !only_complements(instruction) &&
+         is_modified_input(instruction, position);
 }
 
 bool distorts_input(const Instruction& instruction, int position) {
@@ -67,11 +86,11 @@ bool distorts_input(const Instruction& instruction, int position) {
   // An extension only cuts a total to its type.
   const bool is_shifted = instruction.has(Trait::Shifted) && form.opcode_name.ends_with("rs");
   return (is_shifted || fits_any(form.mnemonic, "csneg csinv")) &&
-         is_last_input(instruction, position);
+         is_modified_input(instruction, position);
 }
 
-bool takes_inputs_unchanged(const Instruction& instruction) {
-  return !fits_any(instruction.form->mnemonic, "csinc csinv csneg");
+bool increments_choice(const Instruction& instruction, int position) {
+  return instruction.form->mnemonic == "csinc" && is_modified_input(instruction, position);
 }
 
 }  // namespace portent

@@ -15,11 +15,11 @@ bool negates_input(const Instruction& instruction, int position);
 // It is "" where the class tells as much, and absent for one that is not associative at all.
 std::optional<std::string_view> kind_of_fold(const Instruction& instruction);
 
-// Whether that input is complemented before it is used, as by `andn`, `bic` and `not`.
+// Whether that input is complemented before it is used, as by `andn` and `bic`.
 bool complements_input(const Instruction& instruction, int position);
 // Whether it is complemented, shifted or rotated, or negated by a condition.
 bool distorts_input(const Instruction& instruction, int position);
-// Of a select: not so AArch64's, which can increment, complement or negate what it chooses.
-bool takes_inputs_unchanged(const Instruction& instruction);
+// Whether a select adds one to that input if it chooses it.
+bool increments_choice(const Instruction& instruction, int position);
 
 }  // namespace portent

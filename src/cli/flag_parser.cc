@@ -78,9 +78,7 @@ void refuse_leftovers(const std::vector<std::string>& leftovers) {
 }
 
 void warn_of_lost_values(const Flag& flag, const std::vector<std::string>& given) {
-  if (!flag.advice_on_repeats ||
-      std::ranges::adjacent_find(given, std::not_equal_to()) == given.end())
-    return;
+  if (!flag.advice_on_repeats || given.size() < 2) return;
   const std::string& advice = *flag.advice_on_repeats;
   print_warning(
       fmt::format("only the last {} counts{}{}", flag.names, advice.empty() ? "" : "; ", advice));

@@ -21,7 +21,9 @@ size_t unpaired_angles(std::string_view text) {
 // The position of the '>' that closes the '<' at the start.
 size_t closing_angle(std::string_view text) {
   for (size_t at = 0, depth = 0; at < text.size(); ++at) {
-    if (const size_t length = unpaired_angles(text.substr(at))) {
+    const bool is_within_name = text[at] == 'o' && (is_letter(text[at - 1]) ||
+                                                    is_digit(text[at - 1]) || text[at - 1] == '_');
+    if (const size_t length = is_within_name ? 0 : unpaired_angles(text.substr(at))) {
       at += length - 1;
     } else if (text[at] == '<') {
       ++depth;

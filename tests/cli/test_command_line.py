@@ -113,5 +113,5 @@ def test_a_choice_that_a_later_flag_replaces_gets_a_warning(portent, flag, first
     code = ".globl f, g\nf: ret\ng: ret\n"
     twice = portent.run("-", flag, first, flag, last, stdin=code)
     assert f"only the last {flag} counts" in twice.stderr
-    same = portent.run("-", flag, last, flag, last, stdin=code)
-    assert (same.stdout, same.stderr) == (twice.stdout, "")
+    once = portent.run("-", flag, last, stdin=code)
+    assert (once.stdout, once.stderr) == (twice.stdout, "")

@@ -167,6 +167,7 @@ def test_a_branch_with_a_hint_closes_its_loop(portent, code):
     "Box<double>::sum() const",
     "std::ostream& operator<< <double>(std::ostream&, Box<Box<double> > const&)",
     "Box<double>::operator->()",
+    "linear_operator<Box<int> >::apply()",
     "<Box as core::iter::Sum<fn() -> f64>>::sum"])
 def test_a_template_s_name_before_each_row(portent, name):
     """As objdump -dC --prefix-addresses prints it."""

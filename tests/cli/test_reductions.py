@@ -26,6 +26,14 @@ def can_be_split(portent, text, cpu):
     pytest.param(["cmp x1, x0", "cinc x0, x0, gt"], False, id="s += x > s"),
     pytest.param([TEST, "cneg x0, x0, lo", "add x0, x0, x1"], False, id="(c ? -s : s) + x"),
     pytest.param(["cmp x1, x0", "csel x0, x0, x1, lt"], True, id="max"),
+    pytest.param(["cmp x1, #0", "ccmp x1, x0, #0, gt", "csel x0, x1, x0, lt"], True,
+                 id="least positive"),
+    pytest.param([TEST, "csinc w8, w8, wzr, le"], True, id="any"),
+    pytest.param([TEST, "csinc w8, wzr, w8, le"], False, id="length of a run"),
+    pytest.param(["eor x0, x0, x1", "mvn x0, x0"], True, id="~(s ^ x)"),
+    pytest.param(["orr x0, x0, x1", "mvn x0, x0"], False, id="~(s | x)"),
+    pytest.param(["add x4, x0, x2", "and x4, x4, x1", "bic x0, x0, x1", "orr x0, x0, x4"], False,
+                 id="bits under a loaded mask"),
     pytest.param(["cmp x0, #0", "csel x0, x1, x2, ne"], False, id="s ? x : t"),
     pytest.param([TEST, "csel x5, x0, x4, hi", "csel x4, x4, x0, hi", "add x0, x5, x1"], False,
                  id="swapped totals")])
@@ -39,6 +47,8 @@ def test_on_aarch64(portent, body, is_reduction):
     pytest.param(["pmullw xmm0, [rdi+rax]"], True, id="lower half"),
     pytest.param(["pmulhrsw xmm0, [rdi+rax]"], False, id="upper half"),
     pytest.param(["not rcx", "and rcx, [rdi+rax]"], False, id="~s & x"),
+    pytest.param(["xor rcx, [rdi+rax]", "not rcx"], True, id="~(s ^ x)"),
+    pytest.param(["fld qword ptr [rdi+rax]", "faddp"], True, id="x87"),
     pytest.param(SSE2_CHOICE, True, id="conditional sum"),
     pytest.param(SSE2_CHOICE * 2, True, id="unrolled conditional sum"),
     pytest.param([line.replace("andnpd", "andpd") for line in SSE2_CHOICE], False,
@@ -54,3 +64,15 @@ def test_every_path_counts(portent, other_arm, is_reduction):
     body = ["cmp qword ptr [rsi+rax], 0", "je sum", other_arm, "jmp next", "sum:",
             "addsd xmm0, [rdi+rax]", "addsd xmm0, [rdx+rax]", "next:"]
     assert can_be_split(portent, x86_loop(*body), "skylake") == is_reduction
+
+
+def test_paths_that_start_with_the_total_in_different_registers(portent):
+    text = """.intel_syntax noprefix
+        jmp top
+        rare: addsd xmm1, xmm2; movapd xmm0, xmm1
+        next: add rax, 8; je done
+        top: movapd xmm1, xmm0; addsd xmm1, [rdi+rax]; cmp dword ptr [rsi+rax], 0; jg rare
+        movapd xmm0, xmm1; addsd xmm0, [rcx+rax]; addsd xmm0, [r8+rax]; jmp next
+        done: ret
+        """
+    assert can_be_split(portent, text.replace("; ", "\n"), "skylake")
