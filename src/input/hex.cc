@@ -15,7 +15,8 @@ namespace {
 // As in "1130:\t48 0f af c0" and GDB's "0x1130 <f+4>:\t0x48". In "48:0f:af" colons part the bytes.
 std::string_view without_address(std::string_view line) {
   const size_t colon = line.rfind(':');
-  if (colon == std::string_view::npos || colon + 1 == line.size() || !is_blank(line[colon + 1]))
+  if (colon == std::string_view::npos ||
+      line.find_first_of(" \t,;", colon) >= line.find_last_not_of(" \t,;"))
     return line;
   std::string_view place = trim(line.substr(0, colon));
   const bool is_address = parse_hex_number(take_word(place)) &&

@@ -40,7 +40,7 @@ size_t closing_angle(std::string_view text) {
 }
 
 // llvm-objdump --debug-vars draws bars behind the instruction, with box characters or in ASCII.
-std::string_view without_bars(std::string_view text) {
+std::string_view without_variable_bars(std::string_view text) {
   for (const std::string_view opening : {" \xe2", "\xe2\x94", "\xe2\x95"})
     text = text.substr(0, text.find(opening));
   const size_t end = text.find_last_not_of(" |^v") + 1;
@@ -149,7 +149,7 @@ std::string_view without_listing_comment(std::string_view text) {
   for (const std::string_view opening : {"# ", "//", " ; ", "\t; ", "\t@ "}) {
     text = text.substr(0, text.find(opening));
   }
-  text = without_bars(text);
+  text = without_variable_bars(text);
   return trim(text.ends_with('#') ? text.substr(0, text.size() - 1) : text);
 }
 

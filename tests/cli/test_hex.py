@@ -10,6 +10,8 @@ EITHER_WAY = "0x54000e69"
     "48:0f:af:c0:48:01:d8",
     "48: 0f: af: c0: 48: 01: d8",
     "1130:\t48 0f af c0\r\n1134:\t48 01 d8\r\n",
+    "1130:48 0f af c0\n1134:,48,01,d8\n",
+    "480fafc0:4801d8 \n",
     "  10: 48 0f af c0\n  14: 48 01 d8\n",
     "0x401000 <ns::f+4>:\t0x48\t0x0f\t0xaf\t0xc0\n0x401004 <ns::f+8>:\t0x48\t0x01\t0xd8\n"])
 def test_an_address_is_no_code(portent, text):

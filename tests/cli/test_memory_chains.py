@@ -163,5 +163,6 @@ def test_a_stride_in_the_frame_can_lead_backwards(portent):
 @pytest.mark.parametrize("count, is_chain", [("asr x4, x4, 3", True), ("ubfx x4, x4, 3, 8", False)])
 def test_a_count_of_two_pointers_distance_on_aarch64(portent, count, is_chain):
     text = (f"f:; sub x4, x1, x0; {count}; top:; ldr x5, [x1, -8]; mul x5, x5, x5; "
-            "str x5, [x0, x4, lsl 3]; add x4, x4, 1; add x1, x1, 8; subs x9, x9, 1; b.ne top; ret\n")
+            "str x5, [x0, x4, lsl 3]; add x4, x4, 1; add x1, x1, 8; "
+            "subs x9, x9, 1; b.ne top; ret\n")
     assert bool(recurrence(portent, text.replace("; ", "\n"), "neoverse-v1")) == is_chain
