@@ -148,6 +148,8 @@ bool forwards_often(const Body& body, const std::vector<TracedAccess>& accesses,
   double forwarded = 0;
   double stores = 0;
   for (int i = 0; i < body.size(); ++i) {
+    // A callee's time thins the loads out.
+    if (body.steps[i].instruction->is_call()) return false;
     forwarded += accesses[i].store >= 0 && accesses[i].store != i ? 1 : 0;
     stores += body.steps[i].instruction->stores() ? 1 : 0;
   }

@@ -125,6 +125,11 @@ def test_timed_loops(portent, name):
     assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.04)
 
 
+def test_a_call_leaves_stores_their_pairs(portent):
+    """Eight stores and the return address would take nine cycles one by one."""
+    assert predict(portent, stored_and_read(6, 2, 6) + "; call g")["bounds"]["ports"] < 8
+
+
 def test_a_borrowed_read_port_is_explained(portent):
     assert "third input" in predict(portent, BLENDS)["excess"]
 
