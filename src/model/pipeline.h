@@ -57,6 +57,7 @@ struct RenameParameters {
   int vector_dispatch_width = 0;
   int vector_packing_slots = 0;
   int vector_load_slots = 0;
+  int x87_slots = 0;
   bool keeps_two_slots_together = false;
   bool microcode_starts_group = false;
   PortMask last_slot_excluded_ports = 0;

@@ -64,6 +64,7 @@ PipelineSettings settings_of(RenameParameters& p) {
           {"uop_dispatch_width", &p.uop_dispatch_width},
           {"vector_dispatch_width", &p.vector_dispatch_width},
           {"vector_packing_slots", &p.vector_packing_slots, 0, 32},
+          {"x87_slots", &p.x87_slots},
           {"vector_load_slots", &p.vector_load_slots},
           {"keeps_two_slots_together", &p.keeps_two_slots_together},
           {"microcode_starts_group", &p.microcode_starts_group},

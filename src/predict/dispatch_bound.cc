@@ -74,7 +74,8 @@ double cycles_for_groups(const Body& body) {
 double cycles_for_vector_slots(const Body& body) {
   return cycles_in_stage(body, VectorRenamer(body.pipeline.rename),
                          [](VectorRenamer& renamer, const BodyStep& step) {
-                           renamer.pass(step.slots, step.vector_slots(), 0);
+                           renamer.pass(step.slots, step.vector_slots(),
+                                        step.instruction->form->uses_x87_registers(), 0);
                          });
 }
 

@@ -68,12 +68,20 @@ std::string explain_vector_slots(const Study& study) {
   const RenameParameters& rename = study.body.pipeline.rename;
   const DispatchBound& bound = study.dispatch;
   int slots = 0;
-  for (const BodyStep& step : study.body.steps) slots += step.vector_slots();
+  bool has_x87 = false;
+  for (const BodyStep& step : study.body.steps) {
+    slots += step.vector_slots();
+    has_x87 |= step.instruction->form->uses_x87_registers();
+  }
   std::string loss;
   if (bound.vector_slots_and_loads > bound.vector_slots) {
     loss = fmt::format(", of which the loads of a cycle take {}", rename.vector_load_slots);
   } else if (bound.vector_slots * rename.vector_dispatch_width > slots + 0.01) {
-    loss = ", and starts a new cycle where other instructions break up a run of its own";
+    loss = has_x87 && rename.x87_slots > 0
+               ? fmt::format(
+                     ", but x87 and MMX code can take only the first {}, in a cycle that it begins",
+                     rename.x87_slots)
+               : ", and starts a new cycle where other instructions break up a run of its own";
   }
   return fmt::format("The vector side has {} slots a cycle{}, so dispatch takes {}.",
                      rename.vector_dispatch_width, loss, cycles_in_words(bound.cycles()));

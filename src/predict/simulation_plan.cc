@@ -191,6 +191,8 @@ SimulationPlan plan_simulation(const Body& body, const MemoryBehaviour& memory,
     plan.entries.back().room = body.steps[step].room;
     if (body.pipeline.rename.vector_dispatch_width > 0)
       plan.entries.back().vector_slots = body.steps[step].vector_slots();
+    plan.entries.back().uses_x87_registers =
+        body.steps[step].instruction->form->uses_x87_registers();
     if (!memory.commit_cycles.empty())
       plan.entries.back().commit_cycles = memory.commit_cycles[step];
     // The slots are spread over the uops, the first of which always opens one.

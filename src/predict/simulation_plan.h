@@ -94,6 +94,7 @@ struct SimulationPlan {
     int room = 1;
     // Those that count against the vector side's own width, if it has one.
     int vector_slots = 0;
+    bool uses_x87_registers = false;
     // The cycles for which its store holds the cache's write port.
     float commit_cycles = 0;
   };

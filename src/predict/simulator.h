@@ -164,7 +164,8 @@ class Simulator {
       stall(entry.shortage);
     if (slots_ + entry.room > width_ && slots_ > 0) stall(StallCause::DispatchGroup);
     if (entry.unlaminates) wait_to_unlaminate();
-    if (vector_renamer_.is_used()) vector_renamer_.pass(entry.slots, entry.vector_slots, cycle());
+    if (vector_renamer_.is_used())
+      vector_renamer_.pass(entry.slots, entry.vector_slots, entry.uses_x87_registers, cycle());
     slots_left_in_entry_ = entry.slots;
   }
 

@@ -11,6 +11,8 @@ ADDITION = "lea rcx, [rbx+0x12345678]"
 DEPENDENT_PAIRS = times(48, ADDITION + "; add rcx, 0x1234567")
 VECTOR_LOAD = "vmovups xmm0, [rsi+0x100]"
 TWO_CONSTANTS = "cmp dword ptr [rsi+0x100], 0x12345"
+MMX_MOVE = "movq mm0, mm7"
+ZERO = "vpxor xmm0, xmm0, xmm0"
 NOPS = times(10, "nop")
 
 # With the first byte's place in its line.
@@ -58,6 +60,10 @@ BACK_END = {
     "six vector slots": (times(9, "movaps xmm0, xmm1"), 1.5),
     "a lone load takes two": (
         times(6, times(10, "{evex} vmovaps ymm0, ymm1") + "; vmovups ymm2, [rsi+0x1000]"), 12.03),
+    "MMX has the first four": (times(12, f"{MMX_MOVE}; {times(3, ZERO)}"), 12.03),
+    "two can share a cycle": (times(12, f"{MMX_MOVE}; {times(2, ZERO)}"), 7.01),
+    "but not one that another began": (times(12, f"{MMX_MOVE}; {times(6, ZERO)}"), 24.02),
+    "so it is with x87": (times(6, f"fxch; {times(7, ZERO)}"), 12.02),
     "shuffles avoid the busy pipe": (
         times(24, "vmulps ymm0, ymm14, ymm15; vpshufb ymm1, ymm14, ymm15"), 16.32),
     "comparisons into masks share the shuffles' pipes": (
