@@ -194,6 +194,7 @@ Timing correct_timing(Timing timing, const MatchedRules& rules, const Instructio
   timing.renames_load = rule.renames_load.value_or(load_is_renamable(instruction, timing));
   timing.exit_delay = static_cast<float>(rule.exit_delay.value_or(0));
   timing.bulk_start_cycles = static_cast<float>(rule.bulk_start_cycles.value_or(0));
+  timing.short_string_bytes = static_cast<uint16_t>(rule.short_string_bytes.value_or(0));
   timing.logic_flags_delay = static_cast<float>(rule.logic_flags_delay.value_or(0));
   timing.upper_zeros = rule.upper_zeros.value_or(UpperZeros{});
   timing.domain = rule.domain.value_or(Domain::Any);

@@ -27,6 +27,7 @@ struct Correction {
   std::optional<double> exit_delay;
   std::optional<double> logic_flags_delay;
   std::optional<double> bulk_start_cycles;
+  std::optional<double> short_string_bytes;
   std::optional<std::vector<double>> input_latencies;
   std::optional<std::vector<double>> output_latencies;
   std::optional<double> slots;

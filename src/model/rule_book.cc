@@ -26,8 +26,8 @@ void lay_over(const Correction& rule, Correction& result) {
        &C::output_latencies, &C::slots, &C::passes, &C::fold_load, &C::fold_store, &C::unlaminated,
        &C::eliminated, &C::breaks_dependency, &C::false_dependency, &C::complex_decoder,
        &C::microcoded, &C::domain, &C::exit_delay, &C::logic_flags_delay, &C::bulk_start_cycles,
-       &C::unfolds_inputs, &C::clears_mask_apart, &C::renames_load, &C::uop_cache_padding,
-       &C::upper_zeros);
+       &C::short_string_bytes, &C::unfolds_inputs, &C::clears_mask_apart, &C::renames_load,
+       &C::uop_cache_padding, &C::upper_zeros);
   result.slots = std::max(result.slots, rule.least_slots);
   result.moved_ports.insert(result.moved_ports.end(), rule.moved_ports.begin(),
                             rule.moved_ports.end());

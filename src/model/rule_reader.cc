@@ -91,6 +91,7 @@ bool read_scalar_key(const ModelValue& value, Correction& correction) {
       {"load_latency", &Correction::load_latency, 0, kLongestLatency},
       {"exit_delay", &Correction::exit_delay, 0, kLongestLatency},
       {"bulk_start_cycles", &Correction::bulk_start_cycles, 0, kLongestLatency},
+      {"short_string_bytes", &Correction::short_string_bytes, 0, 4096},
       {"logic_flags_delay", &Correction::logic_flags_delay, 0, kLongestLatency},
       {"slots", &Correction::slots, 1, 4000},
       {"least_slots", &Correction::least_slots, 1, 4000},

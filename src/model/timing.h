@@ -75,6 +75,8 @@ struct Timing {
   float logic_flags_delay = 0;
   // What the microcode of a long string takes to begin on whole lines.
   float bulk_start_cycles = 0;
+  // A string of fewer bytes has a quick way through microcode, whatever its length.
+  uint16_t short_string_bytes = 0;
   UpperZeros upper_zeros;
 
   // The renamer points the destination at the source's physical register.

@@ -10,15 +10,17 @@ void lengthen_strings(Body& body, std::span<const int64_t> lengths) {
     BodyStep& step = body.steps[index];
     if (lengths[index] == 0 || bytes_per_cycle == 0) continue;
     const auto count = static_cast<double>(lengths[index]);
-    // Microcode stores a short string an element at a time, and a long one in whole lines.
-    const double start = std::min<double>(count, step.timing->bulk_start_cycles);
+    const double bytes = count * step.instruction->memory->bytes;
+    if (bytes < step.timing->short_string_bytes) continue;
+    // With no quick way, microcode stores a short string an element at a time, not in whole lines.
+    double start = step.timing->bulk_start_cycles;
+    if (step.timing->short_string_bytes == 0) start = std::min(start, count);
     auto timing = std::make_shared<Timing>(*step.timing);
     if (timing->uops.empty()) timing->uops.push_back({.ports = 1});
     Uop& longest = *std::ranges::max_element(timing->uops, {}, &Uop::cycles);
     // Two strings do not run side by side.
     longest.ports &= -longest.ports;
-    longest.cycles +=
-        static_cast<float>(start + count * step.instruction->memory->bytes / bytes_per_cycle);
+    longest.cycles += static_cast<float>(start + bytes / bytes_per_cycle);
     step.timing = timing.get();
     body.own_timings.push_back(std::move(timing));
   }

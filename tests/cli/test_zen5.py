@@ -276,3 +276,12 @@ GATHER = "vpgatherdd zmm0{k1}, [rdi+4*zmm3]"
     ids=["mask", "destination", "index", "masks written", "masks read", "masked load"])
 def test_gathers_and_masks(portent, body, cycles):
     assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.06)
+
+
+@pytest.mark.parametrize("string, count, cycles", [
+    ("movsb", 127, 10.54), ("movsb", 128, 33.01), ("movsb", 1024, 47.02), ("movsq", 31, 18.03),
+    ("movsq", 32, 40.85), ("movsq", 256, 69.17), ("stosb", 127, 7), ("stosb", 256, 36.01),
+    ("stosq", 15, 15.01), ("stosq", 16, 39.27)])
+def test_a_short_string_has_a_quick_way(portent, string, count, cycles):
+    region = predict(portent, f"mov rdi, r8; mov rsi, r9; mov ecx, {count}; rep {string}")
+    assert region["cycles"] == pytest.approx(cycles, rel=0.06)
