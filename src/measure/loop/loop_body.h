@@ -55,7 +55,7 @@ inline bool may_skip_fault(const Instruction& instruction) {
 void append_relocated(MachineCode& code, const Instruction& instruction);
 
 // The same for one of the body's branches, with `condition`, if given, for its own. One that is
-// taken on the path jumps over the NOPs that put its target where it was in its cache line.
+// taken on the path jumps over the bytes that put its target where it was in its cache line.
 void append_inner_branch(MachineCode& code, const LoopBody& body, const LoopBody::Branch& branch,
                          std::optional<Condition> condition);
 
