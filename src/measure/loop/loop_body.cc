@@ -132,11 +132,8 @@ void append_inner_branch(MachineCode& code, const LoopBody& body, const LoopBody
                                ? (place - code.here() - jump.length) % memory_map::kLineBytes
                                : 0;
   code.append(jump_over(jump, skipped, condition));
-  // A core falls through a branch that it has not met. If Zen 5 reaches the next one that way, it
-  // never again predicts both in one cycle, so a fence ends that path as a return would.
   const uint64_t target = code.here() + skipped;
-  constexpr uint64_t kFenceBytes = 3;
-  if (condition && skipped >= kFenceBytes) code.append("lfence");
+  if (condition && skipped >= kWrongPathEndBytes) end_wrong_path(code);
   code.pad(target - code.here());
 }
 

@@ -51,6 +51,12 @@ inline bool may_skip_fault(const Instruction& instruction) {
   return is_prefetch(instruction) || (instruction.masks_access() && !instruction.memory->scattered);
 }
 
+// A core falls through a branch that it has not met. If Zen 5 reaches another of the same line that
+// way, it never again predicts that line and the next block in one cycle. This follows a branch
+// that is always taken, and ends that path as the program's own return would.
+inline void end_wrong_path(MachineCode& code) { code.append("lfence"); }
+constexpr uint64_t kWrongPathEndBytes = 3;
+
 // Appends one instruction of a body. A branch leads to the next instruction whichever way it goes.
 void append_relocated(MachineCode& code, const Instruction& instruction);
 

@@ -138,7 +138,10 @@ void close_real_loop(MachineCode& code, const LoopPlan& plan, uint64_t top, bool
   if (plan.control->branch == last) return code.jump_if(*plan.body->branches[last].condition, top);
   // The way out is in the middle, and the data must not open another.
   if (trial) record_conditions(code, kBranchOutcomes + last * kConditions);
-  if (const std::optional<Condition> steady = plan.conditions[last]) code.jump_if(*steady, top);
+  if (const std::optional<Condition> steady = plan.conditions[last]) {
+    code.jump_if(*steady, top);
+    end_wrong_path(code);
+  }
   code.jump(top);
 }
 
@@ -160,7 +163,7 @@ void leave_loop(MachineCode& code, const LoopBody& body) {
 bool can_leave_by_short_jump(const LoopBody& body, size_t exit) {
   constexpr uint64_t kLongestJump = 6;
   const size_t position = body.branches[exit].position;
-  uint64_t rest = 2 * kLongestJump;
+  uint64_t rest = 2 * kLongestJump + kWrongPathEndBytes;
   for (size_t later = position + 1; later < body.code.size(); ++later)
     rest += body.code[later].length;
   for (size_t later = exit + 1; later + 1 < body.branches.size(); ++later) {
