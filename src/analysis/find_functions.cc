@@ -66,7 +66,10 @@ std::vector<const Function*> find_functions(const Program& program, std::string_
     // Bare code goes by the label at its start.
     const bool by_label =
         function.symbol.empty() && program.image.symbol_at(function.range.begin) == pattern;
-    if (pattern.empty() || function.symbol == pattern || by_label) found.push_back(&function);
+    const bool by_number = function.namesake != 0 &&
+                           pattern == fmt::format("{}#{}", function.symbol, function.namesake);
+    if (pattern.empty() || function.symbol == pattern || by_label || by_number)
+      found.push_back(&function);
   }
   if (pattern.empty() || !found.empty()) return found;
   const std::string wanted(pattern);

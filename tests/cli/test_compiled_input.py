@@ -218,6 +218,8 @@ def test_static_functions_of_one_name_have_their_own_loop_ids(portent, tmp_path)
     functions = portent.json("loops", library)["functions"]
     assert [loop["id"] for each in functions for loop in each["loops"]] == ["w#1:1", "w#2:1"]
     assert [each["id"] for each in portent.json(library, "--loop", "w#2:1")["regions"]] == ["w#2:1"]
+    [region] = portent.json(library, "--function", "w#1")["regions"]
+    assert region["id"] == "w#1:1"
 
 
 def test_32_bit_code_gets_a_warning(portent):

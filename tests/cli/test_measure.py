@@ -230,6 +230,13 @@ def test_a_branch_that_the_data_sends_both_ways(portent, comparison, note):
     assert result["cycles"] == about(24) and any(note in text for text in result["notes"])
 
 
+def test_a_branch_that_changes_its_way_on_the_loop_s_own_results(portent):
+    """Aligned words gain 1 in each pass, so bit 3 is clear for the first seven."""
+    body = "mov edx, [rsi]\ninc edx\nmov [rsi], edx\nadd rsi, 8\ntest dl, 8\njnz out"
+    result = measured(portent, body + "\ndec ecx\njnz top\nout:")
+    assert any("some by other conditions" in note for note in result["notes"])
+
+
 def test_a_loop_that_cannot_run_says_why(portent):
     result = measured(portent, "call helper\ndec ecx\njnz top")
     assert result["cycles"] is None and "call" in result["problem"]

@@ -222,13 +222,27 @@ class LayoutRun {
     return budget - std::clamp<int64_t>(left, 0, budget);
   }
 
+  // A sample makes many passes over the same pages, so a loop that works in place meets its own
+  // results, and its branches may go otherwise than on the first values.
+  void run_trials_as_in_a_sample() {
+    constexpr int kPasses = 12;
+    const LoopBody& body = *plan_.body;
+    run_trial(trips_);
+    if (body.branches.size() < 2 || std::ranges::none_of(body.code, &Instruction::stores)) return;
+    MachineCode code(sandbox_.fresh_code_address());
+    Step restore = {add_page_restorer(code, sandbox_.written_pages())};
+    sandbox_.load(code);
+    sandbox_.run({&restore, 1}, kLoopEffort.time_limit);
+    for (int pass = 0; pass < kPasses; ++pass) run_trial(trips_);
+  }
+
   Steering steer_branches() {
     static_assert(kScript + Sandbox::kLongestScript * sizeof(Step) <= kAddressLogEnd);
     const LoopBody& body = *plan_.body;
     const std::span<uint8_t> seen =
         sandbox_.memory(kBranchOutcomes, body.branches.size() * kConditions);
     std::ranges::fill(seen, 0);
-    run_trial(trips_);
+    run_trials_as_in_a_sample();
     Steering steering = Steering::OwnConditions;
     const size_t replaced = body.closes_itself && !plan_.control ? 1 : 0;
     for (size_t index = 0; index < body.branches.size() - replaced; ++index) {
