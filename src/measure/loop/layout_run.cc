@@ -13,8 +13,10 @@
 #include "measure/loop/memory_links.h"
 #include "measure/loop/pinned_stores.h"
 #include "measure/loop/register_roles.h"
+#include "measure/loop/run_lengths.h"
 #include "measure/memory_map.h"
 #include "measure/x87_values.h"
+#include "model/catalog.h"
 
 namespace portent {
 namespace {
@@ -79,9 +81,8 @@ class LayoutRun {
 
  private:
   Workload load_workload() {
-    const int jitter = std::clamp(trips_ / 4, 2, 16);
-    const uint64_t longer = trips_ - jitter + 1;
-    const uint64_t shorter = std::max<uint64_t>(longer / 3, 1);
+    const auto [shorter, longer, jitter] =
+        choose_run_lengths(trips_, plan_.body->code.size(), host_core(Isa::X86));
     MachineCode code(sandbox_.fresh_code_address());
     const uint64_t routine = add_timed_loop(code, plan_);
     const Workload workload = {

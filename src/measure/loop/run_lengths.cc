@@ -1,0 +1,39 @@
+#include "measure/loop/run_lengths.h"
+
+#include <algorithm>
+
+#include "model/pipeline.h"
+
+namespace portent {
+namespace {
+
+// Leaving a short loop takes Zen 5 some 35 cycles more once it has run between these many trips.
+// That cancels only if both runs end on the same side.
+constexpr int kMostEarlyTrips = 110;
+constexpr uint64_t kFewestLateTrips = 192;
+constexpr size_t kShortLoopInstructions = 16;
+
+bool leaves_late_slowly(const Core* host, size_t instructions) {
+  return host != nullptr && host->pipeline().front_end.uop_cache_entry_instructions > 0 &&
+         instructions <= kShortLoopInstructions;
+}
+
+RunLengths whole_and_third(int trips) {
+  const int jitter = std::clamp(trips / 4, 2, 16);
+  const uint64_t longer = trips - jitter + 1;
+  return {std::max<uint64_t>(longer / 3, 1), longer, jitter};
+}
+
+}  // namespace
+
+RunLengths choose_run_lengths(int trips, size_t instructions, const Core* host) {
+  constexpr uint64_t kLeastDifference = 48;
+  RunLengths lengths = whole_and_third(trips);
+  if (!leaves_late_slowly(host, instructions)) return lengths;
+  if (lengths.longer < kFewestLateTrips + kLeastDifference)
+    return whole_and_third(std::min(trips, kMostEarlyTrips));
+  lengths.shorter = std::max(lengths.shorter, kFewestLateTrips);
+  return lengths;
+}
+
+}  // namespace portent

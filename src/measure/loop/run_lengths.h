@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "model/core.h"
+
+namespace portent {
+
+// The trips of the two runs whose difference is a loop's time.
+struct RunLengths {
+  uint64_t shorter = 0;
+  uint64_t longer = 0;
+  // Each pair of runs gets a random number below this on top, so that no exit is predicted.
+  int jitter = 0;
+};
+
+// For a loop of so many instructions that may run at most `trips`. The host may be unknown.
+RunLengths choose_run_lengths(int trips, size_t instructions, const Core* host);
+
+}  // namespace portent
