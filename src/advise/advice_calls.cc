@@ -64,16 +64,17 @@ std::optional<Advice> advise_on_calls(const Findings& findings) {
   for (const auto& [kind, names] : callees) {
     changes.push_back(how_to_avoid_calls(findings, kind, join_as_prose(names)));
   }
-  return Advice{
-      "call",
-      AdviceLevel::Hint,
-      callees.contains(CalleeKind::Other) ? "Inline the calls, or move them out of the loop"
-                                          : "Avoid the library calls",
-      fmt::format("Each iteration makes {}. Calls prevent vectorization, and the callees' "
-                  "time is in none of these figures.",
-                  several(calls.size(), "call", "calls")),
-      join(changes, " "),
-      calls};
+  return Advice{"call",
+                AdviceLevel::Hint,
+                callees.contains(CalleeKind::Other)
+                    ? "Inline the calls, or move them out of the loop"
+                    : "Avoid the library calls",
+                fmt::format("{} makes {}. Calls prevent vectorization, and the callees' "
+                            "time is in none of these figures.",
+                            facts.loop.paths.size() > 1 ? "This path" : "Each iteration",
+                            several(calls.size(), "call", "calls")),
+                join(changes, " "),
+                calls};
 }
 
 }  // namespace portent

@@ -86,6 +86,24 @@ bool steps_by_data(const LoopFacts& facts, const DataChain& chain) {
   });
 }
 
+// As a CRC or a binary search does. A list only loads its links.
+bool computes_addresses(const LoopFacts& facts, const DataChain& chain) {
+  return std::ranges::any_of(chain.instructions, [&](int i) {
+    const Operation operation = facts.form(i).operation;
+    return operation == Operation::Logic || operation == Operation::Shift ||
+           operation == Operation::Multiply;
+  });
+}
+
+// A version for other strides may do all the work instead.
+bool only_finishes_wider_loop(const LoopFacts& facts) {
+  return facts.loop.has_wider_version &&
+         facts
+             .where(
+                 [&](int i) { return facts.moves_data(i) && facts.of[i].walk > Walk::Contiguous; })
+             .empty();
+}
+
 }  // namespace
 
 std::string warn_of_fused_reduction(const LoopFacts& facts) {
@@ -112,7 +130,7 @@ std::string warn_of_fused_reduction(const LoopFacts& facts) {
 std::optional<Advice> advise_accumulators(const Findings& findings) {
   const LoopFacts& facts = findings.facts;
   const DataChain* slowest = limiting_chain(facts, ChainKind::Reduction);
-  if (!slowest || slowest->through_memory) return std::nullopt;
+  if (!slowest || slowest->through_memory || only_finishes_wider_loop(facts)) return std::nullopt;
   const double pace = cycles_of_work_alone(facts);
   std::vector<int> accumulating;
   int present = 0;
@@ -215,7 +233,11 @@ std::optional<Advice> advise_on_serial_chain(const Findings& findings) {
         fmt::format("A load's address depends on the load of the iteration before: "
                     "{:.3g} cycles each time, even from the L1 cache.",
                     chain->cycles),
-        fmt::format("Keep the items in an array, or follow {} chains in one loop.", streams),
+        computes_addresses(findings.facts, *chase)
+            ? fmt::format("Work on {} independent streams or searches in one loop, or take more "
+                          "data in each step.",
+                          streams)
+            : fmt::format("Keep the items in an array, or follow {} chains in one loop.", streams),
         chain->instructions,
         outcome};
   }

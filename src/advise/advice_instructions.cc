@@ -35,7 +35,8 @@ bool divides_by_constant(const LoopFacts& facts, int i) {
                       : only_copies_a_constant(facts, producer);
 }
 
-std::optional<Advice> advise_reciprocal(const LoopFacts& facts, bool floating_point) {
+std::optional<Advice> advise_reciprocal(const Findings& findings, bool floating_point) {
+  const LoopFacts& facts = findings.facts;
   const auto found = facts.where([&](int i) {
     return facts.form(i).floating_point == floating_point && divides_by_constant(facts, i);
   });
@@ -43,18 +44,23 @@ std::optional<Advice> advise_reciprocal(const LoopFacts& facts, bool floating_po
                            ? replace_instructions(facts, found, std::array{Operation::Multiply})
                            : divide_by_multiplying(facts, found);
   if (!is_worthwhile(outcome)) return std::nullopt;
-  return Advice{"reciprocal",
-                AdviceLevel::Gain,
-                "Multiply by the reciprocal",
-                fmt::format("{} a divisor that does not change in the loop.",
-                            several(found.size(), "division has", "divisions have")),
-                floating_point
-                    ? "Work out 1 / divisor before the loop and multiply by it, or build "
-                      "with -freciprocal-math. The last bit may change."
-                    : "Make the divisor a constant or a power of two, or work out its "
-                      "multiplier and shift before the loop, as libdivide does.",
-                found,
-                outcome};
+  return Advice{
+      "reciprocal",
+      AdviceLevel::Gain,
+      "Multiply by the reciprocal",
+      fmt::format("{} a divisor that does not change in the loop.",
+                  several(found.size(), "division has", "divisions have")),
+      floating_point
+          ? fmt::format(
+                "Work out 1 / divisor before the loop and multiply by it{}. The last bit may "
+                "change.",
+                was_built_with(findings, "-ffast-math")
+                    ? ""
+                    : ", or build with -ffast-math (for Clang, -freciprocal-math is enough)")
+          : "Make the divisor a constant or a power of two, or work out its "
+            "multiplier and shift before the loop, as libdivide does.",
+      found,
+      outcome};
 }
 
 std::string_view how_to_avoid_divisions(const Form& form) {
@@ -79,7 +85,7 @@ std::optional<Advice> advise_on_divisions(const Findings& findings) {
   const std::optional<WhatIf>& outcome = findings.what_if(Scenario::NoDivision);
   if (!is_worthwhile(outcome)) return std::nullopt;
   for (const bool floating_point : {true, false}) {
-    if (auto advice = advise_reciprocal(facts, floating_point)) return advice;
+    if (auto advice = advise_reciprocal(findings, floating_point)) return advice;
   }
   const std::vector<int> found = divisions(facts);
   return Advice{

@@ -4,6 +4,7 @@
 
 #include "advise/advisor.h"
 #include "base/text.h"
+#include "isa/vector_work.h"
 
 namespace portent {
 namespace {
@@ -67,11 +68,23 @@ bool moves_vector_by_register(const LoopFacts& facts, int i) {
          facts.code[i].memory->bytes >= kTwoComplexNumbers;
 }
 
+// As a codec takes a block of pixels, a row at a time.
+bool moves_row_of_integers(const LoopFacts& facts, int i) {
+  constexpr int kLeastElements = 4;
+  const auto works_on_row = [&](const Instruction& each) {
+    const Form& form = *each.form;
+    return works_on_vectors(each) && !form.floating_point && form.element_bits > 0 &&
+           form.element_bits * kLeastElements <= 8 * facts.code[i].memory->bytes;
+  };
+  return !is_scalar_integer(facts.code[i]) && std::ranges::any_of(facts.code, works_on_row);
+}
+
 // Where data decides where a store goes, that is the loop's purpose: a histogram, a hash table or a
 // filter.
 bool can_be_laid_out(const LoopFacts& facts, int i) {
   if (!facts.is_addressed_by_data(i))
-    return !tests_byte_of_each_integer(facts, i) && !moves_vector_by_register(facts, i);
+    return !tests_byte_of_each_integer(facts, i) && !moves_vector_by_register(facts, i) &&
+           !moves_row_of_integers(facts, i);
   return !facts.code[i].stores() && follows_index_array(facts, i);
 }
 

@@ -2,6 +2,7 @@
 
 #include "advise/loop_facts.h"
 #include "advise/reductions.h"
+#include "backend/lane_inserts.h"
 
 namespace portent {
 namespace {
@@ -16,6 +17,10 @@ bool only_counts(const LoopFacts& facts, const DataChain& chain) {
     return std::ranges::any_of(facts.code[i].writes,
                                [](const Write& write) { return write.role != WriteRole::Result; });
   };
+  const auto starts_vector = [&](int i) {
+    return overwritten_vector_read(facts.code, i).has_value();
+  };
+  if (std::ranges::any_of(chain.instructions, starts_vector)) return false;
   return std::ranges::all_of(chain.instructions, [&](int i) { return facts.of[i].predictable; }) ||
          (std::ranges::any_of(chain.instructions, steps_pointer) && !carries_a_value(facts, chain));
 }

@@ -155,12 +155,14 @@ Register Draft::spare(RegisterFile file) {
 std::optional<WhatIf> Draft::predict(int iterations) const {
   if (failed_ || code_.empty()) return std::nullopt;
   const Estimate rewritten = estimate(facts_.core, code_, facts_.aligned_options);
-  return compare_aligned(facts_, rewritten, iterations);
+  return compare_aligned(facts_, facts_.clear_of_branch_erratum(code_, rewritten), iterations);
 }
 
 WhatIf compare_aligned(const LoopFacts& facts, const Estimate& rewritten, int iterations) {
   const double cost_of_place =
-      facts.aligned.cycles > 0 ? std::max(facts.prediction.cycles / facts.aligned.cycles, 1.0) : 1;
+      facts.well_placed.cycles > 0
+          ? std::max(facts.prediction.cycles / facts.well_placed.cycles, 1.0)
+          : 1;
   return compare_with_original(facts, rewritten.cycles / iterations * cost_of_place,
                                rewritten.bottleneck);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "backend/lane_inserts.h"
 #include "backend/widen.h"
 
 namespace portent {
@@ -16,10 +17,12 @@ void add_use(LoopFacts& facts, const Use& use) {
 void link_inputs(LoopFacts& facts, int i, std::span<const int> last_writer) {
   const Instruction& instruction = facts.code[i];
   const bool ignores_data = facts.core.timing(instruction).breaks_dependency;
+  const std::optional<size_t> overwritten = overwritten_vector_read(facts.code, i);
   for (size_t read = 0; read < instruction.reads.size(); ++read) {
     const Read& input = instruction.reads[read];
     const int producer = last_writer[input.reg.id()];
-    const bool ignored = ignores_data && input.reg.file() != RegisterFile::Flags;
+    const bool ignored =
+        (ignores_data && input.reg.file() != RegisterFile::Flags) || read == overwritten;
     if (producer < 0 || ignored || is_only_passed_through(instruction, read)) continue;
     add_use(facts, {producer, i, static_cast<int>(read)});
   }
@@ -136,6 +139,16 @@ LoopFacts::LoopFacts(const PredictedPath& path) : PredictedPath(path), of(path.c
   aligned_options.alignment = 0;
   const bool place_matters = prediction.bounds.front_end >= prediction.bounds.largest();
   aligned = place_matters ? estimate(core, code, aligned_options) : Estimate(prediction);
+  well_placed = clear_of_branch_erratum(code, aligned);
+}
+
+Estimate LoopFacts::clear_of_branch_erratum(std::span<const Instruction> loop,
+                                            const Estimate& at_line_start) const {
+  if (!core.pipeline().front_end.jcc_erratum || at_line_start.bottleneck != Bottleneck::FrontEnd)
+    return at_line_start;
+  PredictOptions shifted = aligned_options;
+  shifted.alignment = 16;
+  return std::ranges::min(at_line_start, estimate(core, loop, shifted), {}, &Estimate::cycles);
 }
 
 bool LoopFacts::moves_data(int i) const {

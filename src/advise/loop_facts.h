@@ -73,6 +73,12 @@ struct LoopFacts : PredictedPath {
   // it is predicted at the start of a cache line, and compared with the original at the same place.
   PredictOptions aligned_options;
   Estimate aligned;
+  Estimate well_placed;
+
+  // Where Skylake cannot cache a branch that happens to touch a boundary, a later start is tried
+  // too.
+  Estimate clear_of_branch_erratum(std::span<const Instruction> loop,
+                                   const Estimate& at_line_start) const;
 
   int size() const { return static_cast<int>(code.size()); }
   const Form& form(int i) const { return *code[i].form; }

@@ -4,6 +4,7 @@
 
 #include "advise/loop_facts.h"
 #include "backend/widen.h"
+#include "isa/vector_work.h"
 
 namespace portent {
 namespace {
@@ -16,6 +17,7 @@ int flops_of(const LoopFacts& facts, int i) {
   const Form& form = facts.form(i);
   if (!form.floating_point || !is_arithmetic(form) || form.element_bits == 0) return 0;
   const int elements = facts.data_bits(i) / form.element_bits;
+  if (reduces_to_scalar(form) && elements == 2 && form.encoding == Encoding::Neon) return 1;
   return form.operation == Operation::MultiplyAdd ? 2 * elements : elements;
 }
 
@@ -71,8 +73,8 @@ void count_access(const LoopFacts& facts, int i, CodeMetrics& metrics) {
   const Instruction& instruction = facts.code[i];
   const InstructionFacts& known = facts.of[i];
   const int bytes = instruction.memory->bytes_with(facts.core.granules());
-  if (instruction.loads()) metrics.bytes_loaded += bytes;
-  if (instruction.stores()) metrics.bytes_stored += bytes;
+  if (instruction.loads() || instruction.form->copies_memory) metrics.bytes_loaded += bytes;
+  if (instruction.stores() || instruction.form->copies_memory) metrics.bytes_stored += bytes;
   const bool in_frame = known.walk == Walk::Stack;
   metrics.stack_references +=
       in_frame || instruction.memory->base == stack_pointer(instruction.isa());

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "advise/draft.h"
+#include "backend/lane_inserts.h"
 #include "isa/vector_work.h"
 
 namespace portent {
@@ -301,12 +302,16 @@ bool has_false_input(const LoopFacts& facts, int i) {
   for (size_t read = 0; read < instruction.reads.size(); ++read) {
     if (is_only_passed_through(instruction, read)) return true;
   }
-  return facts.core.timing(instruction).false_dependency;
+  return facts.core.timing(instruction).false_dependency || overwritten_vector_read(facts.code, i);
 }
 
 std::optional<WhatIf> break_false_inputs(const LoopFacts& facts, std::span<const int> waiting) {
   return rewrite_chosen(facts, waiting, [&](Draft& draft, int i) {
     Instruction freed = facts.code[i];
+    if (const auto old = overwritten_vector_read(facts.code, i)) {
+      const Read* unneeded = &freed.reads[*old];
+      freed.reads.erase_if([&](const Read& read) { return &read == unneeded; });
+    }
     const Operands operands = operands_of(freed);
     freed.reads.erase_if([&](const Read& read) {
       return read.role != ReadRole::Address && std::ranges::count(operands.sources, read.reg) == 0;

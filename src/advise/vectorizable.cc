@@ -82,6 +82,17 @@ bool rotates_values(const LoopFacts& facts, int start) {
   return false;
 }
 
+// As t += i does. With its partial results in use it is a running sum, though of no data.
+bool sums_a_counter(const LoopFacts& facts, int i) {
+  const InstructionFacts& known = facts.of[i];
+  const auto is_other_counter = [&](const Use& use) {
+    return use.producer != i && facts.of[use.producer].job == Job::Step;
+  };
+  return known.job == Job::Step && std::ranges::count(known.inputs, i, &Use::producer) > 0 &&
+         std::ranges::any_of(known.inputs, is_other_counter) &&
+         std::ranges::any_of(known.outputs, [&](const Use& use) { return use.consumer != i; });
+}
+
 // Only its last iteration leaves a result, so the store is there because each must be seen.
 bool only_overwrites(const LoopFacts& facts) {
   const auto stores = facts.where([&](int i) { return facts.code[i].stores(); });
@@ -101,6 +112,7 @@ bool is_vectorizable(const LoopFacts& facts) {
          std::ranges::none_of(facts.code, has_no_packed_form) && every_path_can_be_packed(facts) &&
          facts.where([&](int i) { return adds_with_carry(facts, i); }).empty() &&
          facts.where([&](int i) { return rotates_values(facts, i); }).empty() &&
+         facts.where([&](int i) { return sums_a_counter(facts, i); }).empty() &&
          has_known_trip_count(facts) && !updates_through_data(facts) &&
          !carries_state_through_branches(facts) && !only_overwrites(facts) &&
          std::ranges::all_of(facts.chains, [](const DataChain& chain) {

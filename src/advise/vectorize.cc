@@ -177,11 +177,17 @@ class Vectorizer {
     Work work = packed_work();
     work.access = current_.loads() ? WorkAccess::Load : WorkAccess::None;
     const bool folds_load = current_.loads() && !current_.stores() && access_is_whole() &&
-                            shuffles_of_access() == 0 && stand_in(*current_.form, work);
+                            shuffles_of_access() == 0 && !adds_neighbouring_lanes(*current_.form) &&
+                            stand_in(*current_.form, work);
     if (current_.loads() && !folds_load) {
       add_load(loaded_);
       operands.sources.push_back(loaded_);
       work.access = WorkAccess::None;
+    }
+    if (adds_neighbouring_lanes(*current_.form)) {
+      for (const Register part : {piece_, loaded_})
+        draft_.add(origin_, shuffle_work(), {operands.sources, {part}});
+      operands.sources = {loaded_, piece_};
     }
     if (current_.stores()) operands.results.insert(operands.results.begin(), loaded_);
     draft_.add(origin_, work, operands);

@@ -44,7 +44,18 @@ std::string_view nearest_known_cpu(const Compiler& compiler, std::string_view cp
     int clang;
     std::string_view older;
   };
-  constexpr Name kNames[] = {{"znver5", 1401, 1900, "znver4"},
+  constexpr Name kNames[] = {{"diamondrapids", 1501, 2000, "graniterapids"},
+                             {"graniterapids-d", 1401, 1700, "graniterapids"},
+                             {"graniterapids", 1301, 1600, "sapphirerapids"},
+                             {"pantherlake", 1401, 1800, "alderlake"},
+                             {"lunarlake", 1401, 1800, "alderlake"},
+                             {"arrowlake-s", 1401, 1800, "alderlake"},
+                             {"arrowlake", 1401, 1800, "alderlake"},
+                             {"meteorlake", 1301, 1600, "alderlake"},
+                             {"clearwaterforest", 1401, 1800, "sierraforest"},
+                             {"sierraforest", 1301, 1600, "alderlake"},
+                             {"grandridge", 1301, 1600, "alderlake"},
+                             {"znver5", 1401, 1900, "znver4"},
                              {"znver4", 1203, 1600, "x86-64-v4"},
                              {"x86-64-v4", 1101, 1200, "skylake-avx512"},
                              {"znver3", 1003, 1200, "znver2"},

@@ -35,6 +35,17 @@ bool only_complements(const Instruction& instruction) {
          (instruction.form->mnemonic == "orn" && instruction.reads.size() == 1);
 }
 
+// The plain forms take the other operand from the destination, and the reversed ones that from it.
+bool x87_subtracts_input(const Instruction& instruction, int position) {
+  const std::string& mnemonic = instruction.form->mnemonic;
+  if (!fits_any(mnemonic, "f*sub*")) return false;
+  for (const Read& read : instruction.reads) {
+    if (read.role == ReadRole::Data && position-- == 0)
+      return (read.reg == instruction.writes[0].reg) == fits_any(mnemonic, "*subr*");
+  }
+  return !fits_any(mnemonic, "*subr*");
+}
+
 }  // namespace
 
 bool negates_input(const Instruction& instruction, int position) {
@@ -42,8 +53,9 @@ bool negates_input(const Instruction& instruction, int position) {
   if (form.operation == Operation::MultiplyAdd) {
     return fits_any(form.mnemonic, form.isa == Isa::X86 ? "vf*msub*" : "fnm*");
   }
-  if (fits_any(form.mnemonic, "neg fneg")) return true;
-  if (form.encoding == Encoding::X87 || !fits_any(form.mnemonic, "*sub* sbb sbc*")) return false;
+  if (fits_any(form.mnemonic, "neg fneg fchs")) return true;
+  if (form.encoding == Encoding::X87) return x87_subtracts_input(instruction, position);
+  if (!fits_any(form.mnemonic, "*sub* sbb sbc*")) return false;
   // The memory that an instruction updates is its first operand.
   const bool reversed = instruction.stores() || form.mnemonic.ends_with("subr");
   return position == (reversed ? 0 : 1);

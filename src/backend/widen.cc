@@ -107,6 +107,10 @@ bool is_only_passed_through(const Instruction& instruction, size_t read) {
   return keeps_bits && read == 0 && sources + instruction.loads() == 2;
 }
 
+bool adds_neighbouring_lanes(const Form& form) {
+  return form.isa == Isa::X86 && fits_any(form.mnemonic, "*hadd* *hsub*");
+}
+
 bool carries_only_upwards(const Instruction& instruction) {
   const Form& form = *instruction.form;
   if (form.register_bits > 64 || form.floating_point) return false;

@@ -45,6 +45,9 @@ bool is_only_passed_through(const Instruction& instruction, size_t read);
 // Whether the low bits of its integer result follow from as many low bits of its inputs.
 bool carries_only_upwards(const Instruction& instruction);
 
+// As x86's horizontal additions do, by two shuffles. They have no 512-bit forms.
+bool adds_neighbouring_lanes(const Form& form);
+
 // In which its packed kin works: x86 has no product of bytes.
 int narrowest_lane_bits(const Form& form);
 

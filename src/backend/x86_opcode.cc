@@ -142,6 +142,14 @@ X86Family x86_family(const Form& form) {
   return by_constant ? X86Family::MultiplyByConstant : X86Family::Other;
 }
 
+// A complex product is six operations, and a scalar form has one complex number in two elements.
+uint8_t count_x86_products(const Form& form) {
+  const int elements = form.packed ? 1 : 2;
+  if (in_x86_family(form, "fmaddc fcmaddc")) return 2 * elements;
+  if (in_x86_family(form, "fmulc fcmulc")) return 3 * elements;
+  return in_x86_family(form, "dpbf") ? 2 : 1;
+}
+
 Flow x86_flow(const Form& form, const llvm::MCInstrDesc& description) {
   const bool direct = form.operands.size() == 1 && form.operands[0] == "imm";
   if (in_x86_family(form, "call$ lcall")) return direct ? Flow::Call : Flow::IndirectCall;
@@ -213,9 +221,13 @@ X86Opcode describe_x86_opcode(Target& target, const llvm::MCInst& inst,
   classify_x86_form(form, 8 * opcode.memory_bytes);
   form.extensions = x86_extensions(form, uses_apx(target, inst, bytes));
   form.exchanges = in_x86_family(form, "xchg$ fxch") && form.data_bits >= 32;
-  form.products = in_x86_family(form, "dpbf fmaddc") ? 2 : 1;
+  form.products = count_x86_products(form);
   opcode.family = x86_family(form);
   if (opcode.family == X86Family::String) form.operation = Operation::Other;
+  form.copies_memory =
+      opcode.family == X86Family::String
+          ? in_x86_family(form, "movs")
+          : in_x86_family(form, "push$ pop$") && form.operands.front().starts_with('m');
   opcode.flow = x86_flow(form, description);
   find_x86_memory_operand(description, opcode);
   if (form.encoding == Encoding::Evex) find_x86_mask_operand(target, description, opcode);

@@ -57,7 +57,8 @@ struct Form {
   uint16_t element_bits = 0;
   // The data it works on: 64 for addsd and for add rax, 256 for vaddps ymm.
   uint16_t data_bits = 0;
-  // The products that a floating-point multiply-add sums into each element of its result.
+  // The products that a floating-point multiply-add sums into each element of its result; for
+  // a complex product, its operations for each.
   uint8_t products = 1;
   // Its widest register operand: 128 for addsd.
   uint16_t register_bits = 0;
@@ -66,6 +67,8 @@ struct Form {
   int8_t register_stack_change = 0;
   // It swaps two whole registers, or one with memory.
   bool exchanges = false;
+  // It loads from one place and stores to another, of which only one is its memory operand.
+  bool copies_memory = false;
   // It faults unless its address is a multiple of the size of its access.
   bool demands_alignment = false;
   // Its stores go through write-combining buffers to memory, even if the line is in a cache.

@@ -126,7 +126,7 @@ std::string waits_table(const PathView& view, const TextStyle& style) {
   const auto waits = mean_waits(view.prediction.simulation.timeline, view.path.code.size());
   TextTable table({{"Line", Align::Right},
                    {"For inputs", Align::Right},
-                   {"For a port", Align::Right},
+                   {"To issue", Align::Right},
                    {"To retire", Align::Right},
                    {"Instruction"}});
   for (size_t i = 0; i < view.path.code.size(); ++i) {

@@ -687,3 +687,56 @@ def test_a_factor_that_is_worked_out_before_the_loop_is_no_wide_constant(loop):
 def test_a_floating_point_counter_can_come_from_the_index(loop):
     region = loop(x86_loop("movsd [rdi+rax], xmm0", "addsd xmm0, xmm1"))
     assert "i * step" in advice(region)["serial_chain"]["change"]
+
+
+NEON_PRODUCT = ["mul v0.8h, v0.8h, v2.8h", "str q0, [x2], #16"]
+HALF_PRODUCT = ["mul v0.8b, v0.8b, v2.8b", "str d0, [x2], #8"]
+
+
+@pytest.mark.parametrize("lanes, rest, is_false", [
+    (["d}[0]", "d}[1]"], NEON_PRODUCT, True), (["s}[0]", "s}[1]"], NEON_PRODUCT, False),
+    (["s}[3]", "s}[0]", "d}[0]", "h}[4]", "b}[10]", "b}[11]"], NEON_PRODUCT, True),
+    (["s}[0]", "s}[1]"], HALF_PRODUCT, True), (["s}[0]", "s}[2]"], HALF_PRODUCT, False)])
+def test_a_vector_that_is_filled_lane_by_lane_needs_no_old_value(loop, lanes, rest, is_false):
+    text = arm_loop(*(f"ld1 {{v0.{lane}, [x0], x1" for lane in lanes), *rest)
+    assert ("false_dependency" in advice(loop(text, "neoverse-n1"))) == is_false
+
+
+@pytest.mark.parametrize("lanes, is_false", [(range(4), True), (range(3), False)])
+def test_so_it_is_on_x86(loop, lanes, is_false):
+    inserts = (f"pinsrd xmm0, [rsi+4*rax+{64 * lane}], {lane}" for lane in lanes)
+    region = loop(x86_loop(*inserts, "pmulld xmm0, xmm1", "movups [rdi+rax], xmm0", step=16))
+    assert ("false_dependency" in advice(region)) == is_false
+
+
+def test_a_running_sum_of_the_counter_is_not_to_be_vectorized(loop):
+    assert "vectorize" not in advice(loop(x86_loop("add edx, eax", "mov [rdi+4*rax], edx", step=1)))
+
+
+def test_rows_of_pixels_need_no_other_layout(loop):
+    rows = x86_loop("movdqu xmm0, [rdi]", "psadbw xmm0, [rdx]", "paddd xmm1, xmm0", "add rdi, rsi",
+                    "add rdx, rcx")
+    assert "layout" not in advice(loop(rows, "sapphirerapids"))
+
+
+def test_a_table_is_an_array_already(loop):
+    crc = x86_loop("movzx ecx, byte ptr [rsi+rax]", "xor cl, dl", "shr edx, 8",
+                   "xor edx, [rdi+4*rcx]", step=1)
+    assert "array" not in advice(loop(crc))["pointer_chase"]["change"]
+
+
+def test_horizontal_additions_keep_their_shuffles_when_widened(loop):
+    sums = x86_loop("movups xmm1, [rdi+rax]", *["haddps xmm1, xmm1"] * 2, "movups [rsi+rax], xmm1",
+                    step=16)
+    assert speedup(loop(sums, "sapphirerapids"), "fully_vectorized") <= 512 / 128
+
+
+@pytest.mark.parametrize("text, cpu, counts", [
+    (x86_loop("vfmulcph zmm0, zmm1, zmm2"), "sapphirerapids", [16 * 6, 0, 0]),
+    (x86_loop("vfcmaddcsh xmm0, xmm1, xmm2"), "sapphirerapids", [8, 0, 0]),
+    (x86_loop("movsq"), "skylake", [0, 8, 8]),
+    (x86_loop("push qword ptr [rdi]"), "skylake", [0, 8, 8]),
+    (arm_loop("faddp s0, v1.2s"), "neoverse-v2", [1, 0, 0])])
+def test_work_that_the_operands_do_not_show(loop, text, cpu, counts):
+    metrics = loop(text, cpu)["metrics"]
+    assert [metrics[key] for key in ("flops", "bytes_loaded", "bytes_stored")] == counts

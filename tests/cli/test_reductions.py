@@ -42,6 +42,10 @@ def test_on_aarch64(portent, body, is_reduction):
 
 
 @pytest.mark.parametrize("body, is_reduction", [
+    pytest.param(["fsub qword ptr [rdi+rax]"], True, id="x87 s - x"),
+    pytest.param(["fsubr qword ptr [rdi+rax]"], False, id="x87 x - s"),
+    pytest.param(["fld qword ptr [rdi+rax]", "fsubp st(1), st"], True, id="s - x, popped"),
+    pytest.param(["fld qword ptr [rdi+rax]", "fsubrp st(1), st"], False, id="x - s, popped"),
     pytest.param(["paddusw xmm0, [rdi+rax]"], True, id="unsigned saturation"),
     pytest.param(["paddsw xmm0, [rdi+rax]"], False, id="signed saturation"),
     pytest.param(["pmullw xmm0, [rdi+rax]"], True, id="lower half"),
@@ -76,3 +80,10 @@ def test_paths_that_start_with_the_total_in_different_registers(portent):
         done: ret
         """
     assert can_be_split(portent, text.replace("; ", "\n"), "skylake")
+
+
+@pytest.mark.parametrize("sources, is_reduction", [("zmm2, zmm3", True), ("zmm4, zmm3", False)])
+def test_a_sum_under_a_mask(portent, sources, is_reduction):
+    text = x86_loop("vmovups zmm3, [rdi+rax]", "vcmpltps k1, zmm0, zmm3",
+                    f"vaddps zmm2{{k1}}, {sources}", step=64)
+    assert can_be_split(portent, text, "skylake-avx512") == is_reduction
