@@ -86,6 +86,15 @@ void plan_operation(const Body& body, const Node& node, int slots, SimulationPla
   for_each_port(node.ports, [&](int port) { plan.port_demand[port] += share; });
 }
 
+// For the latest operation, which is not its instruction's first. A result from the vector side
+// comes when it comes, and is written in the turn of whichever ALU is free.
+void spare_returned_result_its_picker(const Node& node, SimulationPlan& plan) {
+  SimulationPlan::Operation& operation = plan.operations.back();
+  if (operation.binding == SimulationPlan::Binding::Picked && node.kind == UopKind::Compute &&
+      plan.operations.end()[-2].is_staged)
+    operation.binding = SimulationPlan::Binding::Late;
+}
+
 // The unit for branches tests the condition for the ALU beside it, which matters only if a branch
 // wants that unit too.
 void plan_condition_units(const BackEndParameters& back_end, SimulationPlan& plan) {
@@ -201,6 +210,7 @@ SimulationPlan plan_simulation(const Body& body, const MemoryBehaviour& memory,
       plan_operation(body, graph.nodes[first + i], due - given, plan);
       plan_inputs(body.pipeline.back_end, graph, first + i, plan);
       given = due;
+      if (i > 0) spare_returned_result_its_picker(graph.nodes[first + i], plan);
       if (graph.nodes[first + i].kind == UopKind::StoreAddress && !memory.merging_turns.empty()) {
         const auto in_merge =
             static_cast<float>(std::max(body.pipeline.memory.partial_store_turns, 1));

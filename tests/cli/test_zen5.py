@@ -75,6 +75,12 @@ BACK_END = {
     "but not the sources": ("vaddps zmm0{k1}, zmm1, zmm2; vaddps zmm1{k1}, zmm0, zmm2", 4.01),
     "to an MMX register and back": ("movdq2q mm0, xmm0; movq2dq xmm0, mm0", 5.97),
     "to a general register and back": ("vmovq rax, xmm0; vmovq xmm0, rax", 7),
+    "a result from the vector side needs no picker": (
+        "movsd xmm0, [rsi+8*rcx]; cvttsd2si rax, xmm0; cvttsd2si rbx, xmm0; or rax, rbx; "
+        "mov [rdi+8*rcx], rax; inc rcx", 1.55),
+    "flags on their way to x87": ("fucomi st, st(1); fcmovbe st, st(1)", 14),
+    "but not its registers": ("fcmovb st, st(1)", 3),
+    "one pipe converts for x87": ("fild qword ptr [rsi]; fstp qword ptr [rdi]", 2),
     "microcode": ("vphaddd ymm1, ymm2, ymm3; nop", 2.02),
     "two halves make a whole": ("movlps xmm0, [rsi]; movhps xmm0, [rsi+8]; mulps xmm0, xmm0", 1),
     "only side by side": ("movlps xmm0, [rsi]; nop; movhps xmm0, [rsi+8]", 4),
