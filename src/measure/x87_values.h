@@ -23,4 +23,8 @@ void fill_x87_stack(MachineCode& code, std::span<const Instruction> body, bool w
 // Whether a status word shows any exception but an inexact result.
 constexpr bool needed_x87_microcode(uint8_t status) { return (status & 0x1f) != 0; }
 
+inline bool loads_x87_control_word(const Instruction& instruction) {
+  return instruction.form->mnemonic == "fldcw";
+}
+
 }  // namespace portent

@@ -228,6 +228,16 @@ std::string cause_of_excess(const Study& study, const Prediction& prediction) {
       cycles_in_words(prediction.critical_path), stall->description);
 }
 
+// Only where the cache's write port then sets the pace.
+bool stores_at_unknown_stride(const Study& study, const Prediction& prediction) {
+  if ((prediction.busiest_ports & study.body.pipeline.memory.store_commit_unit) == 0 ||
+      prediction.bounds.ports < prediction.bounds.largest())
+    return false;
+  return std::ranges::any_of(prediction.accesses, [&](const AccessPattern& access) {
+    return access.register_stride && study.body.steps[access.instruction].instruction->stores();
+  });
+}
+
 std::vector<std::string> list_assumptions(const Study& study, const Prediction& prediction) {
   bool loads = false, stores = false;
   for (const BodyStep& step : study.body.steps) {
@@ -265,6 +275,11 @@ std::vector<std::string> list_assumptions(const Study& study, const Prediction& 
         splits == 0 ? ""
                     : fmt::format("; even so, {} of the accesses {} split at times", splits,
                                   splits == 1 ? "is" : "are")));
+  }
+  if (stores_at_unknown_stride(study, prediction)) {
+    assumptions.emplace_back(
+        "A stride in a register is assumed to lead each store to another cache line. With a "
+        "shorter one, stores may be twice as fast.");
   }
   if (const Register reg = register_assumed_scalar(study.body)) {
     assumptions.push_back(fmt::format(

@@ -91,8 +91,12 @@ std::vector<std::string> measurement_notes(const Measurement& measurement) {
                                     ? "with such strides a longer run would leave the cache, "
                                       "so wrap the offset around in the code and give --loop"
                                     : "use more copies or a loop"));
+  } else if (measurement.cycles.quiet && reversed) {
+    notes.emplace_back(
+        "the longer run was the quicker, so the figure is no time at all: the code has more than "
+        "one steady state; try other numbers of copies and trips");
   } else if (measurement.cycles.quiet &&
-             (reversed || !is_steady(measurement.figure().value, measurement.figure().spread))) {
+             !is_steady(measurement.figure().value, measurement.figure().spread)) {
     notes.emplace_back(
         "the code has more than one steady state, so no one figure holds: try other numbers of "
         "copies and trips");

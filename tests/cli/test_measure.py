@@ -230,6 +230,24 @@ def test_a_branch_that_the_data_sends_both_ways(portent, comparison, note):
     assert result["cycles"] == about(24) and any(note in text for text in result["notes"])
 
 
+def test_a_comparison_of_bytes_is_steered_on_uniform_arrays(portent):
+    body = "movzx edx, byte ptr [rsi+rcx]\ncmp [rdi+rcx], dl\njne out\ninc rcx\ncmp rcx, r8"
+    result = measured(portent, body + "\njne top\nout:")
+    assert any("were made to follow this path" in note for note in result["notes"])
+
+
+def test_control_words_from_before_the_loop_are_valid(portent):
+    body = "fld tbyte ptr [rsi]\nfldcw [rsp-12]\nfistp dword ptr [rdi]\nfldcw [rsp-10]"
+    result = measured(portent, body + "\nldmxcsr [rsp-8]\ndec ecx\njnz top")
+    assert result["cycles"] > 0 and any("control word" in note for note in result["notes"])
+
+
+@pytest.mark.parametrize("step, is_noted", [("r8", True), ("64", False)])
+def test_a_writer_of_bits_with_a_made_up_step(portent, step, is_noted):
+    body = f"mov rdx, rsi\nshr rdx, 3\nor [rdi+rdx], rbx\nadd rsi, {step}\ndec ecx\njnz top"
+    assert any("made-up step" in note for note in measured(portent, body)["notes"]) == is_noted
+
+
 def test_a_branch_that_changes_its_way_on_the_loop_s_own_results(portent):
     """Aligned words gain 1 in each pass, so bit 3 is clear for the first seven."""
     body = "mov edx, [rsi]\ninc edx\nmov [rsi], edx\nadd rsi, 8\ntest dl, 8\njnz out"

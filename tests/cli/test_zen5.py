@@ -291,3 +291,9 @@ def test_gathers_and_masks(portent, body, cycles):
 def test_a_short_string_has_a_quick_way(portent, string, count, cycles):
     region = predict(portent, f"mov rdi, r8; mov rsi, r9; mov ecx, {count}; rep {string}")
     assert region["cycles"] == pytest.approx(cycles, rel=0.06)
+
+
+@pytest.mark.parametrize("step, is_said", [("rsi", True), ("256", False)])
+def test_a_stride_in_a_register_is_said_to_be_taken_for_long(portent, step, is_said):
+    region = predict(portent, f"mov [rdi], eax; mov [rdi+{step}], eax; lea rdi, [rdi+2*{step}]")
+    assert any("stride" in text for text in region["assumptions"]) == is_said

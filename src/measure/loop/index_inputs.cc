@@ -4,6 +4,8 @@
 #include <array>
 #include <optional>
 
+#include "backend/name_pattern.h"
+
 namespace portent {
 namespace {
 
@@ -57,6 +59,33 @@ std::vector<IndexInput> find_index_inputs(std::span<const Instruction> code,
       origins[write.reg.id()] = copies ? std::optional(operands[0]) : std::nullopt;
   }
   return inputs;
+}
+
+bool updates_at_shifted_position(std::span<const Instruction> code) {
+  enum Origin : uint8_t { Other, Position, ShiftedPosition };
+  const RegisterRoles roles = find_roles(code);
+  std::array<Origin, Register::kCount> origins{};
+  bool loads = false;
+  bool stores = false;
+  // A position may come from the trip before.
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const Instruction& instruction : code) {
+      const bool is_shifted = instruction.memory &&
+                              std::max(origins[instruction.memory->base.id()],
+                                       origins[instruction.memory->index.id()]) == ShiftedPosition;
+      loads |= is_shifted && instruction.loads();
+      stores |= is_shifted && instruction.stores();
+      Origin result = Other;
+      for (const Read& read : instruction.reads) {
+        if (read.role == ReadRole::Address && instruction.memory) continue;
+        result = std::max(result, roles.steps[read.reg.id()] ? Position : origins[read.reg.id()]);
+      }
+      if (result == Position && fits_any(instruction.form->mnemonic, "shr sar shrx sarx"))
+        result = ShiftedPosition;
+      for (const Write& write : instruction.writes) origins[write.reg.id()] = result;
+    }
+  }
+  return loads && stores;
 }
 
 }  // namespace portent

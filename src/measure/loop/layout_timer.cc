@@ -67,22 +67,41 @@ Numbers numbers_for_try(const LoopBody& body, int tries) {
                                                          : Numbers::Nowhere;
 }
 
-// Replaces `timed` and changes the recipe if masks and steps of other values let its store move.
+// Replaces `timed` and the recipe if `other` runs as well in all else, and `is_cured` holds for it.
+template <typename Predicate>
+void try_recipe(Stopwatch& stopwatch, const LoopBody& body, const LayoutRecipe& other,
+                LayoutRecipe& recipe, TimedLayout& timed, Predicate is_cured) {
+  const LoopLayout layout = lay_out(body, other);
+  if (layout == lay_out(body, recipe)) return;
+  try {
+    TimedLayout result = time_layout(stopwatch, body, layout, false);
+    if (!is_cured(result) || result.pins_store || result.barely_fits_in_cache ||
+        result.took_page_faults)
+      return;
+    timed = std::move(result);
+    recipe = other;
+  } catch (const CodeFault&) {
+    // The first figure stands, with its caveat.
+    return;
+  }
+}
+
+// Masks and steps of other values may let a store move.
 void unpin_store(Stopwatch& stopwatch, const LoopBody& body, LayoutRecipe& recipe,
                  TimedLayout& timed) {
   LayoutRecipe moving = recipe;
   moving.moves_indices = true;
-  const LoopLayout layout = lay_out(body, moving);
-  if (layout == lay_out(body, recipe)) return;
-  try {
-    TimedLayout other = time_layout(stopwatch, body, layout, false);
-    if (other.pins_store || other.barely_fits_in_cache || other.took_page_faults) return;
-    timed = std::move(other);
-    recipe = moving;
-  } catch (const CodeFault&) {
-    // The figure with the pinned store stands, with its caveat.
-    return;
-  }
+  try_recipe(stopwatch, body, moving, recipe, timed, [](const TimedLayout&) { return true; });
+}
+
+// The bytes and shorts of pointers set and clear every flag, which leaves a branch no steady
+// condition.
+void steady_branches(Stopwatch& stopwatch, const LoopBody& body, LayoutRecipe& recipe,
+                     TimedLayout& timed) {
+  LayoutRecipe uniform = recipe;
+  uniform.zero_arrays = true;
+  try_recipe(stopwatch, body, uniform, recipe, timed,
+             [](const TimedLayout& result) { return result.steering != Steering::Impossible; });
 }
 
 }  // namespace
@@ -122,6 +141,8 @@ std::vector<TimedLayout> time_layouts(Stopwatch& stopwatch, const LoopBody& body
     }
     if (timed.size() == 1 && timed.back().pins_store)
       unpin_store(stopwatch, body, recipe, timed.back());
+    if (timed.size() == 1 && timed.back().steering == Steering::Impossible && !data.indexes_stores)
+      steady_branches(stopwatch, body, recipe, timed.back());
     if (timed.size() == 1 && timed.back().barely_fits_in_cache &&
         (fall_back(recipe.elements) || gather_closely(data, recipe) ||
          give_up_stride_ratios(body, recipe))) {

@@ -95,6 +95,28 @@ void set_inputs(std::span<const IndexInput> inputs, const RegisterRoles& roles,
   }
 }
 
+// Any other value may unmask an exception. Code that changes the rounding first truncates, and then
+// goes back to the nearest.
+void set_control_words(std::span<const Instruction> code, const RegisterRoles& roles,
+                       LoopLayout& layout) {
+  constexpr uint64_t kX87Nearest = 0x037f;
+  constexpr uint64_t kX87Truncating = 0x0f7f;
+  constexpr uint64_t kSseFlushingDenormals = 0x9fc0;
+  bool truncates = false;
+  for (const Instruction& instruction : code) {
+    const bool is_sse = instruction.form->mnemonic.ends_with("ldmxcsr");
+    if (!is_sse && !loads_x87_control_word(instruction)) continue;
+    const std::optional<uint64_t> address = layout.fixed_address(*instruction.memory, roles);
+    if (!address) continue;
+    if (is_sse) {
+      layout.write(*address, 4, kSseFlushingDenormals);
+    } else {
+      truncates = !truncates;
+      layout.write(*address, 2, truncates ? kX87Truncating : kX87Nearest);
+    }
+  }
+}
+
 using Words = decltype(LoopLayout::words);
 
 Words all_words(uint64_t word) {
@@ -189,6 +211,8 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
     fill_around_variables(code, roles, all_words(kX87Word), divides, layout);
   } else if (recipe.divisors == Divisors::NoZeroBytes) {
     fill_around_variables(code, roles, all_words(kNoZeroByte), divides, layout);
+  } else if (recipe.zero_arrays) {
+    fill_around_variables(code, roles, all_words(0), divides, layout);
   } else if (recipe.elements.bytes > 0) {
     fill_around_variables(code, roles, random_words(recipe.elements, random), divides, layout);
   }
@@ -200,6 +224,7 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
     if (recipe.entry_values) keep_relations_in_frame(code, *recipe.entry_values, roles, layout);
   }
   if (recipe.moves_indices) set_inputs(find_index_inputs(code, roles), roles, layout);
+  set_control_words(code, roles, layout);
   return layout;
 }
 

@@ -63,6 +63,8 @@ struct LayoutRecipe {
   bool relates_strides = true;
   // Masks and steps hold what keeps an index moving.
   bool moves_indices = false;
+  // So that a comparison of elements always comes out the same.
+  bool zero_arrays = false;
   Divisors divisors = Divisors::Unneeded;
   bool x87_zeros = false;
   Numbers numbers = Numbers::Nowhere;

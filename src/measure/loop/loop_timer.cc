@@ -6,9 +6,11 @@
 #include "backend/decoder.h"
 #include "measure/code_habits.h"
 #include "measure/loop/data_indices.h"
+#include "measure/loop/index_inputs.h"
 #include "measure/loop/layout_timer.h"
 #include "measure/loop/loop_routine.h"
 #include "measure/loop/memory_links.h"
+#include "measure/x87_values.h"
 
 namespace portent {
 namespace {
@@ -99,6 +101,16 @@ std::vector<std::string> list_caveats(const LoopBody& body, const TimedLayout& t
     caveats.emplace_back(
         "It stores at indices taken from made-up data, which may repeat more or less often than "
         "yours do.");
+  }
+  if (!timed.pins_store && updates_at_shifted_position(body.code)) {
+    caveats.emplace_back(
+        "Its position moves by a long made-up step. If yours is short, each trip reads what the "
+        "last stored, which can be several times slower.");
+  }
+  if (std::ranges::any_of(body.code, loads_x87_control_word)) {
+    caveats.emplace_back(
+        "It loads a made-up x87 control word. What a change costs can depend on the code's "
+        "address, tenfold.");
   }
   if (timed.has_open_link) {
     caveats.emplace_back(
