@@ -86,13 +86,10 @@ bool steps_by_data(const LoopFacts& facts, const DataChain& chain) {
   });
 }
 
-// As a CRC or a binary search does. A list only loads its links.
+// As a CRC or a binary search does. A list at most scales or masks its links.
 bool computes_addresses(const LoopFacts& facts, const DataChain& chain) {
-  return std::ranges::any_of(chain.instructions, [&](int i) {
-    const Operation operation = facts.form(i).operation;
-    return operation == Operation::Logic || operation == Operation::Shift ||
-           operation == Operation::Multiply;
-  });
+  return std::ranges::any_of(chain.instructions,
+                             [&](int i) { return facts.of[i].inputs.size() > 1; });
 }
 
 // A version for other strides may do all the work instead.

@@ -72,26 +72,24 @@ bool only_tests(const Instruction& instruction) {
          });
 }
 
-bool is_kept_under_mask(const LoopFacts& facts, const Use& use) {
-  const Instruction& instruction = facts.code[use.consumer];
-  return use.read >= 0 && instruction.has(Trait::Masked) &&
-         instruction.reads[use.read].role == ReadRole::Merge;
-}
-
 // The lanes that a mask leaves out keep the total as it was, which is no term of the operation.
-bool merges_into_total(const LoopFacts& facts, std::span<const Use> uses, int i) {
-  return is_arithmetic(facts.form(i)) && std::ranges::all_of(uses, [&](const Use& use) {
-           return use.producer == uses[0].producer;
-         });
+std::vector<Use> terms_from_chain(const LoopFacts& facts, const DataChain& chain, int i) {
+  std::vector<Use> uses = inputs_from_chain(facts, chain, i);
+  const Instruction& instruction = facts.code[i];
+  const bool has_one_total =
+      std::ranges::all_of(uses, [&](const Use& use) { return use.producer == uses[0].producer; });
+  if (is_arithmetic(*instruction.form) && instruction.has(Trait::Masked) && has_one_total) {
+    std::erase_if(uses, [&](const Use& use) {
+      return use.read >= 0 && instruction.reads[use.read].role == ReadRole::Merge;
+    });
+  }
+  return uses;
 }
 
 std::optional<Fold> fold_of_link(const LoopFacts& facts, const DataChain& chain, int i) {
-  std::vector<Use> uses = inputs_from_chain(facts, chain, i);
+  std::vector<Use> uses = terms_from_chain(facts, chain, i);
   const bool tests_total =
       std::erase_if(uses, [&](const Use& use) { return comes_by_flags(facts, use); }) > 0;
-  if (merges_into_total(facts, uses, i)) {
-    std::erase_if(uses, [&](const Use& use) { return is_kept_under_mask(facts, use); });
-  }
   const Operation operation = facts.form(i).operation;
   const bool selects = operation == Operation::Select || operation == Operation::Compare;
   if (!selects && (tests_total || uses.size() != 1)) return std::nullopt;
@@ -149,7 +147,7 @@ bool shows_partial_results(const LoopFacts& facts, const DataChain& chain, int i
 // already reordering a sum turns its sign to and fro, to fit multiply-adds.
 bool alternates_sign(const LoopFacts& facts, const DataChain& chain) {
   const auto negates = [&](int i) {
-    const std::vector<Use> uses = inputs_from_chain(facts, chain, i);
+    const std::vector<Use> uses = terms_from_chain(facts, chain, i);
     return uses.size() == 1 &&
            negates_input(facts.code[i], data_position(facts.code[i], uses[0].read));
   };

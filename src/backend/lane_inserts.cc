@@ -60,10 +60,12 @@ std::optional<size_t> overwritten_vector_read(std::span<const Instruction> code,
   Register vector = first_vector(code[first].writes)->reg;
   // The upper half may stay as it was for readers of 64 bits, until something replaces it.
   bool is_read = false;
-  for (const Instruction& next : code.subspan(first + 1)) {
+  for (size_t step = 1; step < code.size(); ++step) {
+    const Instruction& next = code[(first + step) % code.size()];
     const auto reads = std::ranges::count(next.reads, vector, &Read::reg);
     const ByteSet inserted = reads == 1 ? bytes_inserted(next) : 0;
     if (inserted != 0 && first_vector(next.reads)->reg == vector) {
+      if ((inserted & ~replaced) == 0) return std::nullopt;
       replaced |= inserted;
       vector = first_vector(next.writes)->reg;
       if (replaced == kWholeVector) return kept;

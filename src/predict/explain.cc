@@ -228,13 +228,17 @@ std::string cause_of_excess(const Study& study, const Prediction& prediction) {
       cycles_in_words(prediction.critical_path), stall->description);
 }
 
-// Only where the cache's write port then sets the pace.
+// Only where the cache's write port then sets the pace, and two of the stores could share a line.
 bool stores_at_unknown_stride(const Study& study, const Prediction& prediction) {
-  if ((prediction.busiest_ports & study.body.pipeline.memory.store_commit_unit) == 0 ||
-      prediction.bounds.ports < prediction.bounds.largest())
+  const MemoryParameters& memory = study.body.pipeline.memory;
+  const Bounds& bounds = prediction.bounds;
+  if ((prediction.busiest_ports & memory.store_commit_unit) == 0 ||
+      bounds.ports <= std::max({bounds.dependencies, bounds.dispatch, bounds.front_end}))
     return false;
   return std::ranges::any_of(prediction.accesses, [&](const AccessPattern& access) {
-    return access.register_stride && study.body.steps[access.instruction].instruction->stores();
+    const Instruction& instruction = *study.body.steps[access.instruction].instruction;
+    return access.register_stride && instruction.stores() &&
+           instruction.memory->bytes < memory.line_bytes;
   });
 }
 

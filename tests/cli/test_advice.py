@@ -723,6 +723,13 @@ def test_a_table_is_an_array_already(loop):
     crc = x86_loop("movzx ecx, byte ptr [rsi+rax]", "xor cl, dl", "shr edx, 8",
                    "xor edx, [rdi+4*rcx]", step=1)
     assert "array" not in advice(loop(crc))["pointer_chase"]["change"]
+    indexed_list = x86_loop("shl rcx, 5", "movsxd rcx, dword ptr [rdi+rcx]")
+    assert "array" in advice(loop(indexed_list))["pointer_chase"]["change"]
+
+
+def test_an_upper_half_that_the_next_iteration_reads_is_needed(loop):
+    text = arm_loop(*NEON_PRODUCT, "ld1 {v0.d}[0], [x0], #8", "str d0, [x3], #8")
+    assert "false_dependency" not in advice(loop(text, "neoverse-n1"))
 
 
 def test_horizontal_additions_keep_their_shuffles_when_widened(loop):

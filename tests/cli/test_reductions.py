@@ -82,8 +82,10 @@ def test_paths_that_start_with_the_total_in_different_registers(portent):
     assert can_be_split(portent, text.replace("; ", "\n"), "skylake")
 
 
-@pytest.mark.parametrize("sources, is_reduction", [("zmm2, zmm3", True), ("zmm4, zmm3", False)])
-def test_a_sum_under_a_mask(portent, sources, is_reduction):
+@pytest.mark.parametrize("mnemonic, sources, is_reduction", [
+    ("vaddps", "zmm2, zmm3", True), ("vaddps", "zmm4, zmm3", False),
+    ("vsubps", "zmm2, zmm3", True), ("vsubps", "zmm3, zmm2", False)])
+def test_a_sum_under_a_mask(portent, mnemonic, sources, is_reduction):
     text = x86_loop("vmovups zmm3, [rdi+rax]", "vcmpltps k1, zmm0, zmm3",
-                    f"vaddps zmm2{{k1}}, {sources}", step=64)
+                    f"{mnemonic} zmm2{{k1}}, {sources}", step=64)
     assert can_be_split(portent, text, "skylake-avx512") == is_reduction

@@ -295,5 +295,5 @@ def test_a_short_string_has_a_quick_way(portent, string, count, cycles):
 
 @pytest.mark.parametrize("step, is_said", [("rsi", True), ("256", False)])
 def test_a_stride_in_a_register_is_said_to_be_taken_for_long(portent, step, is_said):
-    region = predict(portent, f"mov [rdi], eax; mov [rdi+{step}], eax; lea rdi, [rdi+2*{step}]")
+    region = predict(portent, f"mov [rdi], eax; mov [rdx], eax; add rdi, {step}; add rdx, {step}")
     assert any("stride" in text for text in region["assumptions"]) == is_said

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <set>
 
 #include "backend/name_pattern.h"
 
@@ -65,16 +66,20 @@ bool updates_at_shifted_position(std::span<const Instruction> code) {
   enum Origin : uint8_t { Other, Position, ShiftedPosition };
   const RegisterRoles roles = find_roles(code);
   std::array<Origin, Register::kCount> origins{};
-  bool loads = false;
-  bool stores = false;
+  // By base and index.
+  std::set<std::pair<int, int>> loaded;
+  bool updates = false;
   // A position may come from the trip before.
   for (int pass = 0; pass < 2; ++pass) {
     for (const Instruction& instruction : code) {
       const bool is_shifted = instruction.memory &&
                               std::max(origins[instruction.memory->base.id()],
                                        origins[instruction.memory->index.id()]) == ShiftedPosition;
-      loads |= is_shifted && instruction.loads();
-      stores |= is_shifted && instruction.stores();
+      if (is_shifted) {
+        const std::pair place(instruction.memory->base.id(), instruction.memory->index.id());
+        if (instruction.loads()) loaded.insert(place);
+        updates |= instruction.stores() && loaded.contains(place);
+      }
       Origin result = Other;
       for (const Read& read : instruction.reads) {
         if (read.role == ReadRole::Address && instruction.memory) continue;
@@ -85,7 +90,7 @@ bool updates_at_shifted_position(std::span<const Instruction> code) {
       for (const Write& write : instruction.writes) origins[write.reg.id()] = result;
     }
   }
-  return loads && stores;
+  return updates;
 }
 
 }  // namespace portent

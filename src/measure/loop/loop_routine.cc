@@ -163,7 +163,7 @@ void leave_loop(MachineCode& code, const LoopBody& body) {
 bool can_leave_by_short_jump(const LoopBody& body, size_t exit) {
   constexpr uint64_t kLongestJump = 6;
   const size_t position = body.branches[exit].position;
-  uint64_t rest = 2 * kLongestJump + kWrongPathEndBytes;
+  uint64_t rest = 2 * kLongestJump;
   for (size_t later = position + 1; later < body.code.size(); ++later)
     rest += body.code[later].length;
   for (size_t later = exit + 1; later + 1 < body.branches.size(); ++later) {
