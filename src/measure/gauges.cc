@@ -4,6 +4,7 @@
 
 #include "backend/decoder.h"
 #include "backend/host_features.h"
+#include "measure/host_kinds.h"
 #include "measure/memory_map.h"
 #include "model/pipeline.h"
 
@@ -49,8 +50,7 @@ bool window_can_be_gauged() { return !host_has_feature("sse4a"); }
 std::vector<Bytes> width_probes(const Core* host) {
   const Instruction nop = decode_all(Isa::X86, long_nop(3)).front();
   if (host != nullptr && host->fuses(nop, nop)) return {assemble_intel("xor r8d, r8d")};
-  if (host != nullptr && host->pipeline().front_end.uop_cache_entry_instructions > 0)
-    return {long_nop(6)};
+  if (is_like_zen5(host)) return {long_nop(6)};
   return {long_nop(3), long_nop(4), long_nop(1), long_nop(6)};
 }
 

@@ -248,6 +248,14 @@ def test_a_writer_of_bits_with_a_made_up_step(portent, step, is_noted):
     assert any("made-up step" in note for note in measured(portent, body)["notes"]) == is_noted
 
 
+def test_a_gather_beside_a_scatter_is_said_to_meet_it(portent):
+    if "avx512f" not in pathlib.Path("/proc/cpuinfo").read_text():
+        pytest.skip("needs AVX-512")
+    body = ["kxnorb k1, k0, k0", "vgatherqpd zmm3{k1}, [rdi+8*zmm1]", "kxnorb k1, k0, k0",
+            "vscatterqpd [rdi+8*zmm1]{k1}, zmm3", "vpaddq zmm1, zmm1, zmm2", "dec ecx", "jnz top"]
+    assert any("start as zeros" in note for note in measured(portent, "\n".join(body))["notes"])
+
+
 def test_a_branch_that_changes_its_way_on_the_loop_s_own_results(portent):
     """Aligned words gain 1 in each pass, so bit 3 is clear for the first seven."""
     body = "mov edx, [rsi]\ninc edx\nmov [rsi], edx\nadd rsi, 8\ntest dl, 8\njnz out"

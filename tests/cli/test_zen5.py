@@ -81,6 +81,17 @@ BACK_END = {
     "flags on their way to x87": ("fucomi st, st(1); fcmovbe st, st(1)", 14),
     "but not its registers": ("fcmovb st, st(1)", 3),
     "one pipe converts for x87": ("fild qword ptr [rsi]; fstp qword ptr [rdi]", 2),
+    "the input of a second uop": ("vscalefps zmm0, zmm0, [rdi]", 3.01),
+    "and that of the first": ("vscalefps zmm0{k1}{z}, zmm1, zmm0", 6),
+    "the second merges": ("vcvtpd2ps ymm0{k1}, zmmword ptr [rdi]", 4),
+    "microcode that waits for its destination": (
+        "vreduceps zmm0, [rdi], 1; vmulps zmm0, zmm0, zmm0", 6.17),
+    "two uops for sums of differences": (
+        times(8, "vdbpsadbw zmm0, zmm2, zmm1, 1; vpavgb zmm3, zmm4, zmm5"), 6.01),
+    "pand forgets the zeros above a scalar": (
+        "cvtss2sd xmm0, [rdi]; pand xmm0, xmm1; mulsd xmm0, xmm2; movsd [rsi], xmm0", 8),
+    "andpd does not": (
+        "cvtss2sd xmm0, [rdi]; andpd xmm0, xmm1; mulsd xmm0, xmm2; movsd [rsi], xmm0", 1.01),
     "microcode": ("vphaddd ymm1, ymm2, ymm3; nop", 2.02),
     "two halves make a whole": ("movlps xmm0, [rsi]; movhps xmm0, [rsi+8]; mulps xmm0, xmm0", 1),
     "only side by side": ("movlps xmm0, [rsi]; nop; movhps xmm0, [rsi+8]", 4),

@@ -7,10 +7,12 @@
 
 #include "backend/host_features.h"
 #include "measure/code_habits.h"
+#include "measure/host_kinds.h"
 #include "measure/loop/branch_steering.h"
 #include "measure/loop/pinned_stores.h"
 #include "measure/memory_map.h"
 #include "measure/x87_values.h"
+#include "model/catalog.h"
 
 namespace portent {
 namespace {
@@ -57,8 +59,25 @@ void fill_vector_inputs(MachineCode& code, const LoopBody& body, uint64_t word) 
   }
 }
 
+// Zen 5 lets 512-bit work reach its full rate only over some thousand cycles, and forgets that in a
+// pause as long as the harness's. The registers stay zero.
+void warm_up_wide_pipes(MachineCode& code, const LoopBody& body) {
+  constexpr uint64_t kTrips = 1000;
+  const auto is_wide = [](const Instruction& each) {
+    return each.form->register_bits == 512 ||
+           (each.loads() && each.memory->bytes == 64 && each.form->packed);
+  };
+  if (std::ranges::none_of(body.code, is_wide) || !is_like_zen5(host_core(Isa::X86))) return;
+  code.set_register(kRcx, kTrips);
+  const uint64_t top = code.here();
+  code.append(assemble_intel("vmulps zmm31, zmm30, zmm30; vaddps zmm29, zmm30, zmm30"), 2);
+  code.append("dec ecx");
+  code.jump_if(kNotZero, top);
+}
+
 void set_up_loop(MachineCode& code, const LoopPlan& plan) {
   code.reset_vector_state(true);
+  warm_up_wide_pipes(code, *plan.body);
   code.load_vector_inputs(plan.body->code);
   if (plan.layout.vector_word != 0) fill_vector_inputs(code, *plan.body, plan.layout.vector_word);
   if (std::ranges::any_of(plan.body->code, is_x87)) {

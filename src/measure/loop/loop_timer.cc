@@ -65,6 +65,15 @@ bool repeats_by_count(const Instruction& instruction) {
   return instruction.has(Trait::Repeated) && instruction.memory;
 }
 
+bool gathers_and_scatters(std::span<const Instruction> code) {
+  const auto has = [&](bool stores) {
+    return std::ranges::any_of(code, [&](const Instruction& each) {
+      return each.memory && each.memory->scattered && each.stores() == stores;
+    });
+  };
+  return has(true) && has(false);
+}
+
 bool accesses_memory(const Instruction& instruction) { return instruction.memory.has_value(); }
 
 // Slowest first.
@@ -101,6 +110,10 @@ std::vector<std::string> list_caveats(const LoopBody& body, const TimedLayout& t
     caveats.emplace_back(
         "It stores at indices taken from made-up data, which may repeat more or less often than "
         "yours do.");
+  } else if (gathers_and_scatters(body.code)) {
+    caveats.emplace_back(
+        "Its vector indices start as zeros, so a gather may read what a scatter has just stored. "
+        "With yours it may be twice as fast.");
   }
   if (!timed.pins_store && updates_at_shifted_position(body.code)) {
     caveats.emplace_back(

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/pipeline.h"
+#include "measure/host_kinds.h"
 
 namespace portent {
 namespace {
@@ -12,11 +12,6 @@ namespace {
 constexpr int kMostEarlyTrips = 110;
 constexpr uint64_t kFewestLateTrips = 192;
 constexpr size_t kShortLoopInstructions = 16;
-
-bool leaves_late_slowly(const Core* host, size_t instructions) {
-  return host != nullptr && host->pipeline().front_end.uop_cache_entry_instructions > 0 &&
-         instructions <= kShortLoopInstructions;
-}
 
 RunLengths whole_and_third(int trips) {
   const int jitter = std::clamp(trips / 4, 2, 16);
@@ -29,7 +24,7 @@ RunLengths whole_and_third(int trips) {
 RunLengths choose_run_lengths(int trips, size_t instructions, const Core* host) {
   constexpr uint64_t kLeastDifference = 48;
   RunLengths lengths = whole_and_third(trips);
-  if (!leaves_late_slowly(host, instructions)) return lengths;
+  if (!is_like_zen5(host) || instructions > kShortLoopInstructions) return lengths;
   if (lengths.longer < kFewestLateTrips + kLeastDifference)
     return whole_and_third(std::min(trips, kMostEarlyTrips));
   lengths.shorter = std::max(lengths.shorter, kFewestLateTrips);
