@@ -81,6 +81,8 @@ BACK_END = {
     "flags on their way to x87": ("fucomi st, st(1); fcmovbe st, st(1)", 14),
     "but not its registers": ("fcmovb st, st(1)", 3),
     "one pipe converts for x87": ("fild qword ptr [rsi]; fstp qword ptr [rdi]", 2),
+    "a comparison with memory into a mask has two slots": (
+        times(12, "vcmpltps k1, zmm4, [rdi]; " + times(8, ".nops 6")), 15.27),
     "the input of a second uop": ("vscalefps zmm0, zmm0, [rdi]", 3.01),
     "and that of the first": ("vscalefps zmm0{k1}{z}, zmm1, zmm0", 6),
     "the second merges": ("vcvtpd2ps ymm0{k1}, zmmword ptr [rdi]", 4),
