@@ -88,8 +88,13 @@ bool steps_by_data(const LoopFacts& facts, const DataChain& chain) {
 
 // As a CRC or a binary search does. A list at most scales or masks its links.
 bool computes_addresses(const LoopFacts& facts, const DataChain& chain) {
-  return std::ranges::any_of(chain.instructions,
-                             [&](int i) { return facts.of[i].inputs.size() > 1; });
+  return std::ranges::any_of(chain.instructions, [&](int i) {
+    const Instruction& each = facts.code[i];
+    const Operation operation = each.form->operation;
+    const bool masks = operation == Operation::Logic && each.immediate;
+    return !each.linear && !masks && operation != Operation::Move &&
+           operation != Operation::Convert;
+  });
 }
 
 // A version for other strides may do all the work instead.

@@ -69,19 +69,19 @@ bool moves_vector_by_register(const LoopFacts& facts, int i) {
 
 // As a codec takes a block of pixels, a row at a time.
 bool moves_row_of_integers(const LoopFacts& facts, int i) {
-  constexpr int kWholeVector = 16;
+  constexpr int kLeastElements = 4;
   const auto works_on_numbers = [](const Instruction& each) {
     return each.form->floating_point &&
            (is_arithmetic(*each.form) || each.form->operation == Operation::Convert);
   };
-  const auto works_on_pixels = [](const Instruction& each) {
-    return each.form->packed && is_arithmetic(*each.form) && each.form->element_bits <= 16;
+  const auto works_on_row = [&](const Instruction& each) {
+    const Form& form = *each.form;
+    return form.packed && !form.floating_point && form.operation != Operation::Move &&
+           form.element_bits > 0 &&
+           form.element_bits * kLeastElements <= 8 * facts.code[i].memory->bytes;
   };
-  if (is_scalar_integer(facts.code[i]) || std::ranges::any_of(facts.code, works_on_numbers))
-    return false;
-  const int bytes = facts.code[i].memory->bytes;
-  return bytes >= kWholeVector ||
-         (bytes == kWholeVector / 2 && std::ranges::any_of(facts.code, works_on_pixels));
+  return !is_scalar_integer(facts.code[i]) && std::ranges::any_of(facts.code, works_on_row) &&
+         std::ranges::none_of(facts.code, works_on_numbers);
 }
 
 // Where data decides where a store goes, that is the loop's purpose: a histogram, a hash table or a

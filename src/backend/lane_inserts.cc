@@ -11,6 +11,8 @@ namespace {
 using ByteSet = uint32_t;
 constexpr ByteSet kWholeVector = 0xffff;
 constexpr ByteSet kLowHalf = 0xff;
+// So that a long run of insertions takes linear time.
+constexpr size_t kLongestSearch = 128;
 
 ByteSet lane_at(uint64_t offset, int bytes) {
   return ((ByteSet{1} << bytes) - 1) << (offset % 16 / bytes * bytes);
@@ -61,11 +63,11 @@ std::optional<size_t> overwritten_vector_read(std::span<const Instruction> code,
   // The upper half may stay as it was for readers of 64 bits, until something replaces it.
   bool is_read = false;
   for (size_t step = 1; step < code.size(); ++step) {
+    if (step == kLongestSearch) return std::nullopt;
     const Instruction& next = code[(first + step) % code.size()];
     const auto reads = std::ranges::count(next.reads, vector, &Read::reg);
     const ByteSet inserted = reads == 1 ? bytes_inserted(next) : 0;
     if (inserted != 0 && first_vector(next.reads)->reg == vector) {
-      if ((inserted & ~replaced) == 0) return std::nullopt;
       replaced |= inserted;
       vector = first_vector(next.writes)->reg;
       if (replaced == kWholeVector) return kept;

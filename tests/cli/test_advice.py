@@ -727,6 +727,12 @@ def test_a_table_is_an_array_already(loop):
     assert "array" in advice(loop(indexed_list))["pointer_chase"]["change"]
 
 
+def test_lanes_that_an_unrolled_loop_fills_again(loop):
+    half = ["ld1 {v0.s}[0], [x0], x1", "ld1 {v0.s}[1], [x0], x1", "urhadd v2.8b, v0.8b, v1.8b",
+            "str d2, [x2], #8"]
+    assert "false_dependency" in advice(loop(arm_loop(*half, *half), "neoverse-n1"))
+
+
 def test_an_upper_half_that_the_next_iteration_reads_is_needed(loop):
     text = arm_loop(*NEON_PRODUCT, "ld1 {v0.d}[0], [x0], #8", "str d0, [x3], #8")
     assert "false_dependency" not in advice(loop(text, "neoverse-n1"))

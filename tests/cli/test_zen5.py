@@ -88,6 +88,8 @@ BACK_END = {
     "the second merges": ("vcvtpd2ps ymm0{k1}, zmmword ptr [rdi]", 4),
     "microcode that waits for its destination": (
         "vreduceps zmm0, [rdi], 1; vmulps zmm0, zmm0, zmm0", 6.17),
+    "but not under a zeroing mask": (
+        "vreduceps zmm0{k1}{z}, [rdi], 1; vmulps zmm0, zmm0, zmm0", 2.01),
     "two uops for sums of differences": (
         times(8, "vdbpsadbw zmm0, zmm2, zmm1, 1; vpavgb zmm3, zmm4, zmm5"), 6.01),
     "pand forgets the zeros above a scalar": (

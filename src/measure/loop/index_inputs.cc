@@ -63,34 +63,42 @@ std::vector<IndexInput> find_index_inputs(std::span<const Instruction> code,
 }
 
 bool updates_at_shifted_position(std::span<const Instruction> code) {
-  enum Origin : uint8_t { Other, Position, ShiftedPosition };
+  enum Stage : uint8_t { Other, Position, ShiftedPosition };
+  struct Origin {
+    Stage stage = Other;
+    // A bit for each general register that went into it and that the loop leaves alone.
+    uint32_t constants = 0;
+
+    void mix(const Origin& other) {
+      stage = std::max(stage, other.stage);
+      constants |= other.constants;
+    }
+  };
   const RegisterRoles roles = find_roles(code);
   std::array<Origin, Register::kCount> origins{};
-  // By base and index.
-  std::set<std::pair<int, int>> loaded;
-  bool updates = false;
+  for (int number = 0; number < 16; ++number) {
+    const int id = Register::general(number).id();
+    if (!roles.written[id]) origins[id] = {roles.steps[id] ? Position : Other, 1U << number};
+  }
+  std::set<uint32_t> loaded_arrays;
   // A position may come from the trip before.
   for (int pass = 0; pass < 2; ++pass) {
     for (const Instruction& instruction : code) {
-      const bool is_shifted = instruction.memory &&
-                              std::max(origins[instruction.memory->base.id()],
-                                       origins[instruction.memory->index.id()]) == ShiftedPosition;
-      if (is_shifted) {
-        const std::pair place(instruction.memory->base.id(), instruction.memory->index.id());
-        if (instruction.loads()) loaded.insert(place);
-        updates |= instruction.stores() && loaded.contains(place);
+      Origin address;
+      Origin result;
+      for (const Read& read : instruction.reads)
+        (read.role == ReadRole::Address && instruction.memory ? address : result)
+            .mix(origins[read.reg.id()]);
+      if (address.stage == ShiftedPosition) {
+        if (instruction.loads()) loaded_arrays.insert(address.constants);
+        if (instruction.stores() && loaded_arrays.contains(address.constants)) return true;
       }
-      Origin result = Other;
-      for (const Read& read : instruction.reads) {
-        if (read.role == ReadRole::Address && instruction.memory) continue;
-        result = std::max(result, roles.steps[read.reg.id()] ? Position : origins[read.reg.id()]);
-      }
-      if (result == Position && fits_any(instruction.form->mnemonic, "shr sar shrx sarx"))
-        result = ShiftedPosition;
+      if (result.stage == Position && fits_any(instruction.form->mnemonic, "shr sar shrx sarx"))
+        result.stage = ShiftedPosition;
       for (const Write& write : instruction.writes) origins[write.reg.id()] = result;
     }
   }
-  return updates;
+  return false;
 }
 
 }  // namespace portent
