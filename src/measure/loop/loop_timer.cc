@@ -6,10 +6,10 @@
 #include "backend/decoder.h"
 #include "measure/code_habits.h"
 #include "measure/loop/data_indices.h"
-#include "measure/loop/index_inputs.h"
 #include "measure/loop/layout_timer.h"
 #include "measure/loop/loop_routine.h"
 #include "measure/loop/memory_links.h"
+#include "measure/loop/shifted_positions.h"
 #include "measure/x87_values.h"
 
 namespace portent {
