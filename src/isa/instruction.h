@@ -196,6 +196,7 @@ struct Instruction {
   bool swaps_registers() const { return form->exchanges && !memory && writes.size() == 2; }
   std::span<const uint8_t> bytes() const { return {encoded.data(), length}; }
   bool has(Trait trait) const { return traits.has(trait); }
+  bool is_destination(Register reg) const { return !writes.empty() && writes[0].reg == reg; }
   bool loads() const { return memory && memory->loads; }
   bool stores() const { return memory && memory->stores; }
   bool masks_access() const { return memory && (has(Trait::Masked) || form->masks_by_vector); }

@@ -19,10 +19,9 @@ namespace {
 uint64_t operand_shape(const Instruction& instruction) {
   uint64_t shape =
       instruction.memory ? 1 + 4 * instruction.memory->bytes + 2 * instruction.loads() : 0;
-  shape = shape * 2 + (!instruction.reads.empty() && !instruction.writes.empty() &&
-                       instruction.reads[0].reg == instruction.writes[0].reg);
   for (const Read& read : instruction.reads) {
     shape = shape * 331 + 8 * (read.table_index + 2) + static_cast<int>(read.role);
+    shape = shape * 3 + instruction.is_destination(read.reg);
   }
   for (const Write& write : instruction.writes) shape = shape * 331 + write.table_index + 2;
   return shape;

@@ -124,18 +124,22 @@ void correct_read_slack(const Correction& rule, const Instruction& instruction, 
     std::ranges::fill(timing.read_slack, 0.0F);
     timing.read_slack[accumulator_input(instruction)] = slack;
   }
-  if (rule.accumulator_latency || rule.input_latencies) std::ranges::fill(timing.read_slack, 0.0F);
+  const bool is_by_input = rule.input_latencies || rule.destination_latency;
+  if (rule.accumulator_latency || is_by_input) std::ranges::fill(timing.read_slack, 0.0F);
   if (const int accumulator = accumulator_input(instruction);
       rule.accumulator_latency && accumulator >= 0) {
     timing.read_slack[accumulator] = slack_for(*rule.accumulator_latency);
     timing.slack_needs_like_producer = true;
   }
-  if (!rule.input_latencies) return;
+  if (!is_by_input) return;
   timing.slack_needs_like_producer = false;
   size_t input = 0;
-  for (size_t i = 0; i < instruction.reads.size() && input < rule.input_latencies->size(); ++i) {
+  for (size_t i = 0; i < instruction.reads.size(); ++i) {
     if (instruction.reads[i].role == ReadRole::Address) continue;
-    timing.read_slack[i] = slack_for((*rule.input_latencies)[input++]);
+    if (rule.input_latencies && input < rule.input_latencies->size())
+      timing.read_slack[i] = slack_for((*rule.input_latencies)[input++]);
+    if (rule.destination_latency && instruction.is_destination(instruction.reads[i].reg))
+      timing.read_slack[i] = slack_for(*rule.destination_latency);
   }
 }
 

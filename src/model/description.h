@@ -23,6 +23,7 @@ struct Correction {
   std::optional<double> flags_latency;
   std::optional<double> write_back_latency;
   std::optional<double> accumulator_latency;
+  std::optional<double> destination_latency;
   std::optional<double> load_latency;
   std::optional<double> exit_delay;
   std::optional<double> logic_flags_delay;

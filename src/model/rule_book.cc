@@ -10,6 +10,7 @@ void lay_over(const Correction& rule, Correction& result) {
   if (rule.latency) {
     result.flags_latency.reset();
     result.input_latencies.reset();
+    result.destination_latency.reset();
     result.output_latencies.reset();
   }
   if (rule.uops) {
@@ -27,7 +28,7 @@ void lay_over(const Correction& rule, Correction& result) {
        &C::eliminated, &C::breaks_dependency, &C::false_dependency, &C::complex_decoder,
        &C::microcoded, &C::domain, &C::exit_delay, &C::logic_flags_delay, &C::bulk_start_cycles,
        &C::short_string_bytes, &C::unfolds_inputs, &C::clears_mask_apart, &C::renames_load,
-       &C::uop_cache_padding, &C::upper_zeros);
+       &C::uop_cache_padding, &C::upper_zeros, &C::destination_latency);
   result.slots = std::max(result.slots, rule.least_slots);
   result.moved_ports.insert(result.moved_ports.end(), rule.moved_ports.begin(),
                             rule.moved_ports.end());

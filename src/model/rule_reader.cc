@@ -88,6 +88,7 @@ bool read_scalar_key(const ModelValue& value, Correction& correction) {
       {"flags_latency", &Correction::flags_latency, 0, kLongestLatency},
       {"write_back_latency", &Correction::write_back_latency, 0, kLongestLatency},
       {"accumulator_latency", &Correction::accumulator_latency, 0, kLongestLatency},
+      {"destination_latency", &Correction::destination_latency, 0, kLongestLatency},
       {"load_latency", &Correction::load_latency, 0, kLongestLatency},
       {"exit_delay", &Correction::exit_delay, 0, kLongestLatency},
       {"bulk_start_cycles", &Correction::bulk_start_cycles, 0, kLongestLatency},

@@ -71,6 +71,11 @@ BACK_END = {
     "only an addition gets a sum early": (
         times(2, "vaddps xmm0, xmm0, xmm1") + "; vmulps xmm0, xmm0, xmm1", 8),
     "a third input": ("vpternlogd zmm1, zmm0, zmm2, 0x96; vpternlogd zmm0, zmm1, zmm2, 0x96", 6),
+    "not if it is a source too": ("vpternlogd zmm0, zmm0, zmm1, 0x96", 2),
+    "as in a sum under a mask": ("vpaddd zmm0{k1}, zmm2, zmm0", 2),
+    "whose other source still waits": ("vpaddd zmm0{k1}, zmm0, zmm1; vpaddd zmm1, zmm0, zmm2", 4.93),
+    "a double's square root": ("vsqrtpd ymm0, ymm1", 7.51),
+    "a short product with a constant": ("imul ax, ax, 5", 4),
     "the old value under a mask": ("vaddps zmm0{k1}, zmm1, zmm2", 2.99),
     "but not the sources": ("vaddps zmm0{k1}, zmm1, zmm2; vaddps zmm1{k1}, zmm0, zmm2", 4.01),
     "to an MMX register and back": ("movdq2q mm0, xmm0; movq2dq xmm0, mm0", 5.97),
@@ -104,6 +109,8 @@ BACK_END = {
     "so is an operand": ("imul eax, [rsi]; mov [rsi], eax", 3.01),
     "even under another name": ("mov rcx, rsi; mov eax, [rsi]; inc eax; mov [rcx], eax", 1),
     "or as a global": ("mov eax, [rip+counter]; inc eax; mov [rip+counter], eax", 1.01),
+    "an update with a changing index is forwarded": (
+        "inc rcx; mov eax, ecx; and eax, 1; add dword ptr [rdi+rax*4], 1", 3.49),
     "but not for movzx": ("movzx eax, byte ptr [rsi]; inc eax; mov [rsi], al", 8.01),
     "two stores a cycle, of any kind": (times(8, "vmovups [rdi], xmm1; mov [rsi+32], eax"), 8.02),
     "512 bits count for two": (
