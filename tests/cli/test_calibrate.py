@@ -222,8 +222,9 @@ def test_calibrate_keeps_a_divider_busy(portent, tmp_path):
     assert cycles > 5 or report["forms_disturbed"] > 0
 
 
-def test_a_run_of_a_few_forms_keeps_the_full_calibration_that_it_replaces(portent, tmp_path):
-    full = (portent.root / "tests/fixtures/calibrated-v1.toml").read_text()
+@pytest.mark.parametrize("source", ["tests/fixtures/calibrated-v1.toml", "models/znver4.toml"])
+def test_a_run_of_a_few_forms_keeps_the_model_that_it_replaces(portent, tmp_path, source):
+    full = (portent.root / source).read_text()
     model, _ = resume_calibration(portent, tmp_path, "cqo")
     model.write_text(full)
     for _ in range(2):

@@ -182,11 +182,11 @@ std::vector<Disagreement> survey_pipeline(PipelineSurvey survey) {
   return std::move(survey.disagreements);
 }
 
-// That took minutes, and a run of a few forms would replace it.
-void keep_full_calibration(const CalibrationOptions& options) {
+// A full calibration took minutes, and a model written by hand longer.
+void keep_fuller_model(const CalibrationOptions& options) {
   if (!is_regular_file(options.path)) return;
   const std::string text = read_file(options.path);
-  if (!text.starts_with(ModelDraft::kHeadingOfAllForms)) return;
+  if (text.empty() || text.starts_with(ModelDraft::kHeadingOfFewForms)) return;
   write_file(options.path + ".full", text);
   options.warn(
       fmt::format("{0} now holds only these forms; what it held is in {0}.full", options.path));
@@ -256,7 +256,7 @@ Calibration calibrate(const CalibrationOptions& options, const ProgressCallback&
       note_disagreements(calibrated, instruction, *fields, result.remaining);
     }
   }
-  if (!options.only.empty()) keep_full_calibration(options);
+  if (!options.only.empty()) keep_fuller_model(options);
   write_file(options.path, text);
   if (result.disturbed_forms == 0) close_journal(journal, forms);
   return result;

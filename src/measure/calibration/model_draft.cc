@@ -89,8 +89,9 @@ std::string ModelDraft::text() const {
       "{}\nversion = {}\nname = \"{}-calibrated\"\ntitle = \"{}, calibrated\"\nextends = \"{}\"\n"
       "validation = \"{}\"\nsource = \"portent calibrate\"\norigin = \"measured\"\n"
       "ports = [{}]\nunits = [{}]\n",
-      is_partial_ ? "# Written by `portent calibrate --only`, which measures a few forms."
-                  : kHeadingOfAllForms,
+      is_partial_
+          ? kHeadingOfFewForms
+          : "# Written by `portent calibrate`. Forms that it does not name agree with the base.",
       kModelFormatVersion, base_.name(), base_.identity().title, extends_,
       is_partial_ && !base_.identity().has_model_file ? "none" : "instructions",
       toml_port_list(ports_, false), toml_port_list(ports_, true));

@@ -20,8 +20,8 @@ inline std::string in_quotes(const std::string& text) { return '"' + text + '"';
 // A model file under construction, on top of a base core.
 class ModelDraft {
  public:
-  static constexpr std::string_view kHeadingOfAllForms =
-      "# Written by `portent calibrate`. Forms that it does not name agree with the base.";
+  static constexpr std::string_view kHeadingOfFewForms =
+      "# Written by `portent calibrate --only`, which measures a few forms.";
 
   ModelDraft(const Core& base, std::string extends, bool is_partial = false);
 
