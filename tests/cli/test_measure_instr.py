@@ -65,6 +65,13 @@ def test_updated_memory_does_not_hold_up_the_chain_to_the_flags(portent):
     assert latencies["rax", "flags"] < latencies["address", "flags"] - 2
 
 
+def test_updated_memory_does_not_hold_up_the_chain_to_a_register(portent):
+    latencies = {(one["from"], one["to"]): one["cycles"]
+                 for one in measure_form(portent, "xadd [rdi], rax")["latencies"]}
+    # From its register it has no load to wait for.
+    assert latencies.get(("rax", "flags"), 0) < latencies["address", "flags"] - 1
+
+
 def test_a_chain_that_the_decoders_hold_up_still_gives_its_latency(portent):
     # The 16-bit immediate stalls Intel's predecoder for three cycles; the addition takes one.
     report = portent.json("instr", "add bx, 0x1234", "--cpu", "skylake", "--measure")

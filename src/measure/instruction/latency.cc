@@ -49,11 +49,8 @@ bool may_wait_for(const Instruction& instruction, const Operand& from, const Ope
 int places_in_turn(const Subject& subject, const Operand& from, const Operand& to) {
   constexpr int kPlaces = 12;
   const bool takes_turns = subject.instruction().loads() && subject.instruction().stores() &&
-                           to.is_flags() && from.kind != Kind::Memory &&
-                           subject.most_copies() >= kPlaces &&
-                           std::ranges::none_of(subject.operands(), [](const Operand& operand) {
-                             return operand.named >= 0 && operand.written;
-                           });
+                           to.kind != Kind::Memory && from.kind != Kind::Memory &&
+                           subject.most_copies() > 1;
   return takes_turns ? kPlaces : 1;
 }
 
@@ -92,7 +89,7 @@ class ChainRuns {
                            !subject.is_divider()    ? ""
                            : values == Values::Fast ? ", fast values"
                                                     : ", slow values")),
-        init_(subject.init(values, places_)) {
+        init_(subject.init(values, std::min(places_, subject.most_copies()))) {
     if (from.reg != to.reg && !subject.is_divider() && !from.written &&
         !is_scattered(subject.instruction()))
       twin_ = subject.swapped(from, to);
@@ -139,7 +136,7 @@ class ChainRuns {
   Recipe links(const Bridge& back, const Cuts& around) const {
     Recipe code;
     for (int place = 0; place < places_; ++place) {
-      code.add(around.before).add(subject_.copy(place)).add(back.code).add(around.after);
+      code.add(around.before).add(subject_.at_place(place)).add(back.code).add(around.after);
     }
     return code;
   }
@@ -209,8 +206,9 @@ std::optional<Latency> LatencyMeter::measure(const Subject& subject, const Opera
                               ? bridges_.delayed_bridge(subject, to, from, values, delay)
                               : std::nullopt) {
     const double slack = runs.lengthened(*detour) - detour->cycles;
-    // The output did not wait for this input. A setcc keeps the delay in a chain of its own.
-    if (slack < (to.is_flags() ? 0.5 : -0.25 * delay)) return std::nullopt;
+    // The output did not wait for this input. A setcc keeps the delay in a chain of its own, and
+    // an atomic update passes it on to the next but one.
+    if (slack < (to.is_flags() || runs.takes_turns() ? 0.5 : -0.25 * delay)) return std::nullopt;
     if (slack < latency.cycles) latency = {from, to, values, std::max(slack, 0.0), detour->basis};
   }
   if (pacing_) latency.paced_cycles = paced_cycles(runs, subject, latency, *way_back, *pacing_);

@@ -261,11 +261,19 @@ Instruction Subject::copy(int number) const {
       }
     }
   }
+  return rewritten(registers, number);
+}
+
+Instruction Subject::at_place(int number) const {
+  return number == 0 ? instruction_ : rewritten(registers_of(named_), number);
+}
+
+Instruction Subject::rewritten(const std::vector<Register>& registers, int place) const {
   // As in an array, but no closer than a word, so that no load is forwarded from two stores.
   const unsigned size = instruction_.memory ? instruction_.memory->bytes : 0;
   const int step = instruction_.memory ? static_cast<int>(std::bit_ceil(std::max(size, 8U))) : 0;
   return x86_rewrite(instruction_, registers,
-                     {address_.base, address_.index, address_.displacement + number * step})
+                     {address_.base, address_.index, address_.displacement + place * step})
       .value_or(instruction_);
 }
 

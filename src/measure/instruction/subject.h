@@ -72,6 +72,8 @@ class Subject {
   int most_copies() const;
   // The copy with that number; each has its own destinations and its own memory.
   Instruction copy(int number) const;
+  // With that copy's memory, and the first one's registers.
+  Instruction at_place(int number) const;
 
   // The statements, in Intel syntax, that give the registers and memory of so many copies values
   // which the instruction can work on over and over.
@@ -86,6 +88,7 @@ class Subject {
  private:
   void choose_registers(const Instruction& original);
   void find_operands();
+  Instruction rewritten(const std::vector<Register>& registers, int place) const;
   Operand& operand_for(Register reg, int bits, bool high_byte);
   std::vector<Register> free_registers(const NamedRegister& like, bool all_vectors) const;
 
