@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/analysis_flags.h"
@@ -51,6 +53,7 @@ class MeasureCommand : public Command {
     const std::optional<ExpectedCycles> expected =
         core ? expected_cycles(*core, benchmark_, measurement) : std::nullopt;
     if (!measurement.cycles.quiet) print_warning(disturbance_warning(measurement.cycles));
+    if (expected) std::ranges::for_each(expected->warnings, print_warning);
     output_.write_view(
         [&](const TextStyle& style) { return measurement_text(measurement, expected, style); },
         [&] { return measurement_json(measurement, expected); });

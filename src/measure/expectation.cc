@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/analyze.h"
 #include "backend/decoder.h"
 #include "measure/code_habits.h"
 #include "model/pipeline.h"
@@ -42,7 +43,8 @@ std::optional<ExpectedCycles> expected_cycles(const Core& core, const Benchmark&
     const std::vector<Instruction> padded = decode_all(Isa::X86, copy.bytes(), benchmark.alignment);
     const int cached_uops = core.pipeline().front_end.uop_cache_uops;
     if (cached_uops > 0 && std::ssize(padded) * measurement.unroll > cached_uops) {
-      return ExpectedCycles{core.name(), estimate(core, padded, {.mode = Mode::Unrolled}).cycles};
+      return ExpectedCycles{core.name(), estimate(core, padded, {.mode = Mode::Unrolled}).cycles,
+                            std::nullopt, core_warnings(core, once)};
     }
     const Register counter = unused_register(once);
     if (benchmark.baseline == Baseline::FewerTrips && counter) {
@@ -53,7 +55,8 @@ std::optional<ExpectedCycles> expected_cycles(const Core& core, const Benchmark&
     const double cycles = estimate(core, code, {}).cycles / copies;
     return ExpectedCycles{
         core.name(), cycles,
-        benchmark.unroll ? std::nullopt : cycles_with_renamed_loads(core, once, cycles)};
+        benchmark.unroll ? std::nullopt : cycles_with_renamed_loads(core, once, cycles),
+        core_warnings(core, once)};
   } catch (const Error&) {
     return std::nullopt;
   }

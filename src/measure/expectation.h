@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "measure/benchmark.h"
 #include "model/core.h"
@@ -13,6 +14,8 @@ struct ExpectedCycles {
   double cycles = 0;
   // Of one copy in a loop, if the core would rename its loads, but not those of all the copies.
   std::optional<double> as_short_loop;
+  // Of extensions that the core lacks, and timings that are borrowed or guessed.
+  std::vector<std::string> warnings;
 };
 
 // What a model predicts for each copy of a benchmark as it was run. Nothing if the code branches or

@@ -15,7 +15,7 @@ namespace {
 // These leave the upper halves clean and the x87 stack empty.
 std::string zero_load(Register reg) {
   const int number = reg.number();
-  if (reg.file() == RegisterFile::Other && number >= 8) {
+  if (reg.file() == RegisterFile::Other && number >= 8 && number < 16) {
     return fmt::format("movq mm{}, [{}]; emms", number - 8, memory_map::kZeroVector);
   }
   if (reg.file() != RegisterFile::Vector || (number >= 16 && !host_has_feature("avx512vl"))) {

@@ -85,6 +85,8 @@ def test_init_runs_before_the_code(portent):
 @pytest.mark.parametrize("code, message", [
     ("mov rax, [0]", "segmentation fault"),
     ("ud2", "illegal instruction"),
+    # Even with AMX, the tiles are not configured.
+    ("tdpbssd tmm0, tmm1, tmm2", "illegal instruction"),
     ("xor ecx, ecx; div rcx", "division by zero"),
     ("hlt", "privileged instruction"),
     ("mov eax, 39; syscall", "system call (getpid)"),
@@ -321,6 +323,11 @@ def test_scratch_memory_is_there_for_a_prefetch(portent):
 def test_a_prefetch_that_cannot_be_mapped_is_timed_with_a_note(portent):
     result = measured(portent, "xor edx, edx\nprefetcht0 [rdx]\ndec ecx\njnz top")
     assert result["cycles"] > 0 and "cannot be mapped" in result["notes"][0]
+
+
+def test_a_prediction_for_a_core_that_lacks_the_instruction_says_so(portent):
+    done = portent.run("measure", "--asm", "vpaddd ymm0, ymm0, ymm1", "--cpu", "ivybridge")
+    assert "lacks avx2" in done.stderr
 
 
 def test_a_summary_says_why_a_loop_was_not_measured(portent):
