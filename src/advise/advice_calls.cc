@@ -41,8 +41,10 @@ std::string how_to_avoid_calls(const Findings& findings, CalleeKind kind, std::s
                        names);
   }
   if (kind == CalleeKind::ComplexArithmetic && lacks("-fcx-limited-range")) {
-    return fmt::format("If no value is huge, infinite or NaN, -fcx-limited-range avoids {}.",
-                       names);
+    return fmt::format(
+        "If no value is huge, infinite or NaN, -fcx-limited-range avoids {}. An older Clang has "
+        "only -ffast-math for that.",
+        names);
   }
   if (kind != CalleeKind::Other) {
     return fmt::format("Call {} less often, or outside the loop.", names);

@@ -86,14 +86,20 @@ bool steps_by_data(const LoopFacts& facts, const DataChain& chain) {
   });
 }
 
-// As a CRC or a binary search does. A list at most scales or masks its links.
+// As a CRC, a state machine or a binary search does. A list at most scales or masks its links.
 bool computes_addresses(const LoopFacts& facts, const DataChain& chain) {
   return std::ranges::any_of(chain.instructions, [&](int i) {
     const Instruction& each = facts.code[i];
     const Operation operation = each.form->operation;
     const bool masks = operation == Operation::Logic && each.immediate;
-    return !each.linear && !masks && operation != Operation::Move &&
-           operation != Operation::Convert;
+    const std::vector<Use>& inputs = facts.of[i].inputs;
+    const bool scales = (operation == Operation::Multiply || operation == Operation::MultiplyAdd) &&
+                        inputs.size() == 1;
+    const bool takes_data = std::ranges::any_of(inputs, [&](const Use& use) {
+      return !chain.holds(use.producer) && !facts.of[use.producer].predictable;
+    });
+    return takes_data || (!each.linear && !masks && !scales && operation != Operation::Move &&
+                          operation != Operation::Convert);
   });
 }
 

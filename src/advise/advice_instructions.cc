@@ -117,8 +117,8 @@ std::optional<Advice> advise_on_addressing(const Findings& findings) {
                 fmt::format("{} addresses from the counters.",
                             several(found.size(), "instruction only works out",
                                     "instructions only work out")),
-                "Index with size_t or ptrdiff_t, which need no extension, or take each row's "
-                "pointer before the loop.",
+                "Take each row's pointer before the loop. Make any narrower index a size_t or "
+                "ptrdiff_t, which needs no extension.",
                 found,
                 outcome};
 }

@@ -67,6 +67,27 @@ bool moves_vector_by_register(const LoopFacts& facts, int i) {
          facts.code[i].memory->bytes >= kTwoComplexNumbers;
 }
 
+bool drops_data(const LoopFacts& facts) {
+  int surplus = 0;
+  for (const int i : facts.where([&](int each) { return facts.moves_data(each); }))
+    surplus += facts.code[i].memory->bytes * (facts.code[i].loads() - facts.code[i].stores());
+  return surplus > 0;
+}
+
+// Records of a known size, whose fields of 32 bits or more a shuffle takes apart.
+bool shuffles_fields_out(const LoopFacts& facts, int i) {
+  const auto shuffles_fields = [&](int each) {
+    return facts.form(each).operation == Operation::Shuffle && facts.form(each).element_bits >= 32;
+  };
+  return facts.of[i].walk == Walk::Strided && facts.code[i].loads() &&
+         (shuffles_fields(i) ||
+          std::ranges::any_of(facts.of[i].outputs, shuffles_fields, &Use::consumer)) &&
+         drops_data(facts) && std::ranges::none_of(facts.code, [](const Instruction& each) {
+           return each.form->packed && each.form->operation != Operation::Move &&
+                  each.form->element_bits > 0 && each.form->element_bits < 32;
+         });
+}
+
 // As a codec takes a block of pixels, a row at a time.
 bool moves_row_of_integers(const LoopFacts& facts, int i) {
   constexpr int kLeastElements = 4;
@@ -81,7 +102,7 @@ bool moves_row_of_integers(const LoopFacts& facts, int i) {
            form.element_bits * kLeastElements <= 8 * facts.code[i].memory->bytes;
   };
   return !is_scalar_integer(facts.code[i]) && std::ranges::any_of(facts.code, works_on_row) &&
-         std::ranges::none_of(facts.code, works_on_numbers);
+         std::ranges::none_of(facts.code, works_on_numbers) && !shuffles_fields_out(facts, i);
 }
 
 // Where data decides where a store goes, that is the loop's purpose: a histogram, a hash table or a

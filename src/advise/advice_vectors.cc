@@ -7,6 +7,7 @@
 
 #include "advise/advisor.h"
 #include "advise/callees.h"
+#include "backend/folds.h"
 #include "base/text.h"
 
 namespace portent {
@@ -41,6 +42,18 @@ bool crosses_itself(const LoopFacts& facts) {
   return std::ranges::any_of(stored, [&](int array) { return strides[array].size() > 1; });
 }
 
+// As in k = a[i] == x ? i : k. Compilers vectorize that for some types, or not at all.
+bool keeps_last_match(const LoopFacts& facts) {
+  const auto takes_new_value = [&](const DataChain& chain, int i) {
+    return facts.form(i).operation == Operation::Select && kind_of_fold(facts.code[i]) == "" &&
+           inputs_from_chain(facts, chain, i).size() == 1 && facts.of[i].inputs.size() > 2;
+  };
+  return std::ranges::any_of(facts.chains, [&](const DataChain& chain) {
+    return std::ranges::any_of(chain.instructions,
+                               [&](int i) { return takes_new_value(chain, i); });
+  });
+}
+
 // What stands between the loop and its vector form.
 struct VectorObstacles {
   explicit VectorObstacles(const Findings& findings) {
@@ -56,6 +69,8 @@ struct VectorObstacles {
       const Walk walk = facts.of[i].walk;
       const bool is_errno_check = checks_errno && facts.loop.other_ways[i] == OtherWay::MakesCall;
       has_inclusive_range |= instruction.linear && instruction.linear->conditional;
+      rounds |= instruction.form->rounds_one_number() && !findings.flags.reassociates &&
+                !was_built_with(findings, "-fno-trapping-math");
       branches_on_data |= facts.branches_on_data(i) && !is_errno_check;
       if (!facts.moves_data(i) || walk == Walk::Stack) continue;
       irregular |= walk > Walk::Contiguous;
@@ -71,6 +86,8 @@ struct VectorObstacles {
 
   bool checks_errno = false;
   bool keeps_order = false;
+  // GCC packs floor and ceil only if they need not raise the same exceptions.
+  bool rounds = false;
   bool branches_on_data = false;
   bool may_overlap = false;
   bool may_cross = false;
@@ -93,7 +110,7 @@ bool compiler_declined(const Findings& findings, const VectorObstacles& obstacle
   if (packed_width(findings.facts) > 0) return missing_vector_flags(findings).empty();
   return findings.flags.optimization == 3 && !findings.flags.generic_target &&
          !was_built_with(findings, kVectorizerOff) && !obstacles.checks_errno &&
-         !obstacles.keeps_order;
+         !obstacles.keeps_order && !obstacles.rounds;
 }
 
 std::vector<std::string> build_steps(const Findings& findings, const VectorObstacles& obstacles) {
@@ -103,6 +120,7 @@ std::vector<std::string> build_steps(const Findings& findings, const VectorObsta
   if (obstacles.checks_errno) flags.emplace_back("-fno-math-errno");
   std::vector<std::string> steps;
   if (!flags.empty()) steps.push_back("build with " + join(flags, " "));
+  if (obstacles.rounds) steps.emplace_back("give GCC -fno-trapping-math for the rounding");
   if (was_built_with(findings, kVectorizerOff))
     steps.push_back(fmt::format("drop {}", kVectorizerOff));
   if (obstacles.keeps_order) {
@@ -194,7 +212,8 @@ std::optional<Advice> advise_vectorizing(const Findings& findings) {
   if (steps.empty()) return advice;
   const bool is_plain = !declined && !obstacles.branches_on_data && !obstacles.irregular &&
                         !obstacles.stores_in_place && !obstacles.may_cross &&
-                        !obstacles.has_fields && !obstacles.has_inclusive_range;
+                        !obstacles.has_fields && !obstacles.has_inclusive_range &&
+                        !keeps_last_match(facts);
   advice.level = is_plain ? AdviceLevel::Gain : AdviceLevel::Potential;
   advice.change = steps_as_sentence(steps) + warn_of_fused_reduction(facts) +
                   (is_scalar || is_fortran(findings)

@@ -20,40 +20,75 @@ RegisterSet written_registers(std::span<const Instruction> path) {
   return written;
 }
 
-// Whether a branch tests a sum of data that the next iteration adds to, as in one that saturates.
-bool branches_on_running_sum(std::span<const Instruction> path) {
+// What a path does with the values that its registers start with.
+struct CarriedValues {
+  // A branch tests a sum of data that the next iteration adds to, as in one that saturates.
+  bool tests_running_sum = false;
+  // A branch compares them with data.
+  RegisterSet compared;
+  // Each ends as the result of arithmetic on itself.
+  RegisterSet recomputed;
+  // Each gives way to other data than it was compared with.
+  RegisterSet displaced;
+};
+
+// A bit for each array element that a path loads. Two may share one.
+using Elements = uint64_t;
+
+Elements element_of(const MemoryAccess& memory) {
+  constexpr uint64_t kBits = 61;
+  const auto offset = static_cast<uint64_t>(memory.displacement);
+  return Elements{1} << (offset + 7U * memory.base.id() + 23U * memory.index.id()) % kBits;
+}
+
+CarriedValues follow_carried_values(std::span<const Instruction> path) {
   struct Value {
-    // The registers whose first values went into it, and those of them that had data added.
+    // The registers whose first values went into it; those that went through arithmetic, and those
+    // that had data added.
     RegisterSet sources;
+    RegisterSet computed;
     RegisterSet summed;
-    bool holds_data = false;
+    Elements data = 0;
   };
   std::vector<Value> values(Register::kCount);
   for (int id = 0; id < Register::kCount; ++id) values[id].sources.set(id);
   const RegisterSet written = written_registers(path);
   RegisterSet tested;
+  Elements compared_data = 0;
+  CarriedValues carried;
   for (const Instruction& instruction : path) {
     const auto& memory = instruction.memory;
-    Value result = {.holds_data = instruction.loads() &&
-                                  (written[memory->base.id()] || written[memory->index.id()])};
+    Value result;
+    if (instruction.loads() && (written[memory->base.id()] || written[memory->index.id()]))
+      result.data = element_of(*memory);
     for (const Read& read : instruction.reads) {
       if (read.role != ReadRole::Data || instruction.cancels_inputs()) continue;
       const Value& input = values[read.reg.id()];
       result.sources |= input.sources;
+      result.computed |= input.computed;
       result.summed |= input.summed;
-      result.holds_data |= input.holds_data;
+      result.data |= input.data;
     }
-    if (result.holds_data && instruction.form->operation == Operation::Add)
+    if (result.data != 0 && instruction.form->operation == Operation::Add)
       result.summed = result.sources;
-    if (instruction.flow == Flow::ConditionalJump) tested |= result.summed;
+    if (is_arithmetic(*instruction.form) || instruction.form->operation == Operation::Address)
+      result.computed = result.sources;
+    if (instruction.flow == Flow::ConditionalJump) {
+      tested |= result.summed;
+      if (result.data != 0) carried.compared |= result.sources;
+      compared_data |= result.data;
+    }
     for (const Write& write : instruction.writes) {
       if (write.role == WriteRole::Result) values[write.reg.id()] = result;
     }
   }
   for (int id = 0; id < Register::kCount; ++id) {
-    if (tested[id] && values[id].summed[id]) return true;
+    carried.tests_running_sum |= tested[id] && values[id].summed[id];
+    carried.recomputed[id] = values[id].computed[id];
+    carried.displaced[id] =
+        carried.compared[id] && values[id].data != 0 && (values[id].data & compared_data) == 0;
   }
-  return false;
+  return carried;
 }
 
 // The registers whose first values reach an address, or are stored at one that moves.
@@ -85,13 +120,24 @@ bool carries_state_through_branches(const LoopFacts& facts) {
   if (facts.loop.paths.size() < 2) return false;
   std::vector<RegisterSteps> steps;
   RegisterSet visible;
+  RegisterSet compared;
+  RegisterSet recomputed;
+  RegisterSet always_recomputed = ~RegisterSet();
   for (const std::span<const Instruction> path : facts.loop.paths) {
     // Around a call, registers are saved and restored.
     if (std::ranges::any_of(path, &Instruction::is_call)) continue;
-    if (branches_on_running_sum(path)) return true;
+    const CarriedValues carried = follow_carried_values(path);
+    if (carried.tests_running_sum) return true;
+    visible |= carried.displaced;
+    compared |= carried.compared;
+    recomputed |= carried.recomputed;
+    always_recomputed &= carried.recomputed;
     steps.push_back(register_steps(path));
     visible |= visible_registers(path);
   }
+  // An extreme is only ever replaced, and a counter is stepped alike on all paths.
+  if ((compared & recomputed & ~always_recomputed).any()) return true;
+  visible |= compared & recomputed;
   for (int id = 0; id < Register::kCount; ++id) {
     const auto differs = [&](const RegisterSteps& each) { return each[id] != steps[0][id]; };
     if (visible[id] && std::ranges::any_of(steps, differs)) return true;

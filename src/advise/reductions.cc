@@ -93,6 +93,9 @@ std::optional<Fold> fold_of_link(const LoopFacts& facts, const DataChain& chain,
   const Operation operation = facts.form(i).operation;
   const bool selects = operation == Operation::Select || operation == Operation::Compare;
   if (!selects && (tests_total || uses.size() != 1)) return std::nullopt;
+  if (complements_choice(facts.code[i]) && uses.size() == 2 && !tests_total &&
+      uses[0].producer == uses[1].producer)
+    return Fold{Operation::Logic, "xor"};
   if (uses.empty())
     return only_tests(facts.code[i]) ? std::optional(Fold{Operation::Select}) : std::nullopt;
   std::optional<Fold> fold;
@@ -158,10 +161,41 @@ bool alternates_sign(const LoopFacts& facts, const DataChain& chain) {
          std::ranges::any_of(chain.instructions, subtracts_total);
 }
 
+// The addresses of the array elements that reach the chain by its comparisons, or by all else.
+std::set<uint64_t> elements_entering(const LoopFacts& facts, const DataChain& chain,
+                                     bool by_tests) {
+  std::vector<int> entries;
+  for (const int i : chain.instructions) {
+    if ((facts.form(i).operation == Operation::Compare) == by_tests) entries.push_back(i);
+  }
+  const std::vector<bool> reached =
+      reachable_from(entries, facts.size(), [&](int i, const auto& visit) {
+        for (const Use& use : facts.of[i].inputs) {
+          const bool is_address =
+              use.read >= 0 && facts.code[i].reads[use.read].role == ReadRole::Address;
+          if (!chain.holds(use.producer) && !is_address) visit(use.producer);
+        }
+      });
+  std::set<uint64_t> elements;
+  for (int i = 0; i < facts.size(); ++i) {
+    if (reached[i] && facts.code[i].loads() && !facts.stays_in_place(i))
+      elements.insert(facts.of[i].traced.address);
+  }
+  return elements;
+}
+
+// As in s = p[i] > s ? q[i] : s, where each choice depends on all before it.
+bool takes_what_it_does_not_test(const LoopFacts& facts, const DataChain& chain) {
+  const std::set<uint64_t> tested = elements_entering(facts, chain, true);
+  const std::set<uint64_t> taken = elements_entering(facts, chain, false);
+  return !tested.empty() && !taken.empty() &&
+         std::ranges::none_of(taken, [&](uint64_t address) { return tested.contains(address); });
+}
+
 }  // namespace
 
 bool is_reduction(const LoopFacts& facts, const DataChain& chain) {
-  if (alternates_sign(facts, chain)) return false;
+  if (alternates_sign(facts, chain) || takes_what_it_does_not_test(facts, chain)) return false;
   const std::set<int> bitwise_choices = find_bitwise_choices(facts, chain);
   const std::vector<Register> totals = carrying_registers(facts, chain, 0);
   std::optional<Fold> fold = Fold();

@@ -19,14 +19,16 @@ bool is_modified_input(const Instruction& instruction, int position) {
          });
 }
 
-// Absolute values, averages, operations across lanes, signed saturation and upper halves.
+// Absolute values, averages, operations across lanes, upper halves, and saturation other than of an
+// unsigned sum.
 bool is_not_associative(const Form& form) {
   return fits_any(
       form.mnemonic,
       form.isa == Isa::X86
-          ? "*pabs* fabs *psad* *pavg* *hadd* *hsub* *paddsb *paddsw *psubsb *psubsw *pmulh*"
+          ? "*pabs* fabs *psad* *pavg* *hadd* *hsub* *paddsb *paddsw *psubsb *psubsw *psubus? "
+            "*pmulh* *pmaddwd *pmaddubsw"
           : "abs fabs ?abd *hadd* *hsub* *addp ?addlp *addv ?addlv *maxp *minp *nmp "
-            "sq* suqadd usqadd ?mulh *hn *hn2");
+            "sq* uqsub suqadd usqadd ?mulh *hn *hn2");
 }
 
 // It is `xor` with ones. AArch64 writes it as `orn` with the zero register.
@@ -103,6 +105,10 @@ bool distorts_input(const Instruction& instruction, int position) {
 
 bool increments_choice(const Instruction& instruction, int position) {
   return instruction.form->mnemonic == "csinc" && is_modified_input(instruction, position);
+}
+
+bool complements_choice(const Instruction& instruction) {
+  return instruction.form->mnemonic == "csinv";
 }
 
 }  // namespace portent

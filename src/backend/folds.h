@@ -21,5 +21,7 @@ bool complements_input(const Instruction& instruction, int position);
 bool distorts_input(const Instruction& instruction, int position);
 // Whether a select adds one to that input if it chooses it.
 bool increments_choice(const Instruction& instruction, int position);
+// Whether a select complements its last input if it chooses it.
+bool complements_choice(const Instruction& instruction);
 
 }  // namespace portent

@@ -753,3 +753,32 @@ def test_horizontal_additions_keep_their_shuffles_when_widened(loop):
 def test_work_that_the_operands_do_not_show(loop, text, cpu, counts):
     metrics = loop(text, cpu)["metrics"]
     assert [metrics[key] for key in ("flops", "bytes_loaded", "bytes_stored")] == counts
+
+
+@pytest.mark.parametrize("shuffle, is_record", [("punpckldq", True), ("punpcklbw", False)])
+def test_fields_of_integer_records_are_no_row_of_pixels(loop, shuffle, is_record):
+    text = x86_loop("movdqu xmm0, [rdi+4*rax]", "movdqu xmm1, [rdi+4*rax+32]",
+                    f"{shuffle} xmm0, xmm1", "paddd xmm2, xmm0", step=16)
+    assert ("layout" in advice(loop(text))) == is_record
+
+
+def test_a_state_machine_is_no_list(loop):
+    text = x86_loop("movzx edx, byte ptr [rsi+rax]", "shl rcx, 8", "add rdx, rcx",
+                    "movzx ecx, byte ptr [rdi+rdx]", step=1)
+    assert "streams" in advice(loop(text))["pointer_chase"]["change"]
+
+
+def test_a_list_of_large_records_is_one(loop):
+    text = arm_loop("umaddl x1, w0, w2, x3", "ldr w0, [x1]")
+    assert "in an array" in advice(loop(text, "neoverse-n1"))["pointer_chase"]["change"]
+
+
+def test_rounding_needs_a_flag_of_its_own(loop):
+    text = x86_loop("vmovss xmm0, [rsi+rax]", "vroundss xmm0, xmm0, xmm0, 9",
+                    "vmovss [rdi+rax], xmm0", step=4)
+    assert "-fno-trapping-math" in advice(loop(text))["vectorize"]["change"]
+
+
+def test_no_gain_is_promised_for_a_last_match(loop):
+    text = arm_loop("ldr w1, [x3], #4", "cmp w1, w2", "csel x0, x9, x0, eq")
+    assert advice(loop(text, "neoverse-n1"))["vectorize"]["level"] == "potential"

@@ -34,6 +34,10 @@ def can_be_split(portent, text, cpu):
     pytest.param(["orr x0, x0, x1", "mvn x0, x0"], False, id="~(s | x)"),
     pytest.param(["add x4, x0, x2", "and x4, x4, x1", "bic x0, x0, x1", "orr x0, x0, x4"], False,
                  id="bits under a loaded mask"),
+    pytest.param([TEST, "cinv x0, x0, ne"], True, id="c ? ~s : s"),
+    pytest.param([TEST, "cinv x0, x0, ne", "add x0, x0, x1"], False, id="(c ? ~s : s) + x"),
+    pytest.param(["ldr x4, [x5], #8", "cmp x1, x0", "csel x0, x4, x0, gt"], False,
+                 id="x > s ? y : s"),
     pytest.param(["cmp x0, #0", "csel x0, x1, x2, ne"], False, id="s ? x : t"),
     pytest.param([TEST, "csel x5, x0, x4, hi", "csel x4, x4, x0, hi", "add x0, x5, x1"], False,
                  id="swapped totals")])
@@ -48,6 +52,10 @@ def test_on_aarch64(portent, body, is_reduction):
     pytest.param(["fld qword ptr [rdi+rax]", "fsubrp st(1), st"], False, id="x - s, popped"),
     pytest.param(["paddusw xmm0, [rdi+rax]"], True, id="unsigned saturation"),
     pytest.param(["paddsw xmm0, [rdi+rax]"], False, id="signed saturation"),
+    pytest.param(["paddusb xmm0, [rdi+rax]", "psubusb xmm0, xmm1"], False, id="leaky bucket"),
+    pytest.param(["pmaddwd xmm0, [rdi+rax]"], False, id="pairs of products"),
+    pytest.param(["cmp [rdi+rax], ecx", "cmovg ecx, [rdi+rax]"], True, id="max, loaded twice"),
+    pytest.param(["cmp [rdi+rax], ecx", "cmovg ecx, [rsi+rax]"], False, id="x > s ? y : s"),
     pytest.param(["pmullw xmm0, [rdi+rax]"], True, id="lower half"),
     pytest.param(["pmulhrsw xmm0, [rdi+rax]"], False, id="upper half"),
     pytest.param(["not rcx", "and rcx, [rdi+rax]"], False, id="~s & x"),
@@ -68,6 +76,19 @@ def test_every_path_counts(portent, other_arm, is_reduction):
     body = ["cmp qword ptr [rsi+rax], 0", "je sum", other_arm, "jmp next", "sum:",
             "addsd xmm0, [rdi+rax]", "addsd xmm0, [rdx+rax]", "next:"]
     assert can_be_split(portent, x86_loop(*body), "skylake") == is_reduction
+
+
+@pytest.mark.parametrize("if_greater, otherwise, is_reduction", [
+    pytest.param("mov ecx, edx", "nop", True, id="max"),
+    pytest.param("mov ecx, [rdi+rax]", "nop", True, id="max, loaded twice"),
+    pytest.param("inc r8d", "nop", True, id="count above a limit"),
+    pytest.param("mov ecx, [rsi+rax]", "nop", False, id="end of the last interval"),
+    pytest.param("inc ecx", "dec ecx", False, id="running median"),
+    pytest.param("mov ecx, edx", "dec ecx", False, id="peak that decays")])
+def test_a_branch_on_the_total(portent, if_greater, otherwise, is_reduction):
+    body = ["mov edx, [rdi+rax]", "cmp edx, ecx", "jg greater", otherwise, "jmp next", "greater:",
+            if_greater, "next:"]
+    assert can_be_split(portent, x86_loop(*body, step=4), "skylake") == is_reduction
 
 
 def test_paths_that_start_with_the_total_in_different_registers(portent):
