@@ -31,6 +31,7 @@ struct FrontEndParameters {
   int uop_cache_line_branches = 0;
   int uop_cache_window_lines = 0;
   int uop_cache_entry_instructions = 0;
+  int microcode_entry_places = 1;
   int uop_cache_entry_room = 0;
   int uop_cache_uop_room = 0;
   bool uop_cache_halves_small_constants = false;
@@ -145,6 +146,7 @@ struct BackEndParameters {
   PortMask first_picker_ports = 0;
   PortMask second_picker_ports = 0;
   int picker_imbalance = 0;
+  int staged_imbalance = 0;
   bool wakes_speculatively = false;
   PortMask single_result_ports = 0;
   PortMask single_general_result_ports = 0;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <climits>
 #include <cstdlib>
+#include <random>
 #include <vector>
 
 #include "predict/cycle_history.h"
@@ -26,6 +27,7 @@ class StagingQueue {
         counts_waiting_(!plan.macro_ops.empty() || (pipeline.back_end.emptiest_first_ports &
                                                     pipeline.back_end.staged_ports) != 0),
         swaps_sides_(pipeline.back_end.staging_queue_swaps_sides),
+        imbalance_(pipeline.back_end.staged_imbalance),
         schedulers_(pipeline.back_end, pipeline.back_end.staged_release_cycles),
         left_(size_, 0) {
     for (const PortLimit& scheduler : pipeline.back_end.schedulers) {
@@ -52,7 +54,8 @@ class StagingQueue {
       return choose_by_slot(open, slot);
     }
     if (operation.binding == SimulationPlan::Binding::Emptiest) {
-      return port_bit(rotation_.next(operation.kind, least_awaited(open)));
+      return imbalance_ > 0 ? draw(least_awaited(open))
+                            : port_bit(rotation_.next(operation.kind, least_awaited(open)));
     }
     if (operation.binding != SimulationPlan::Binding::Rotating) return open;
     const PortMask fed = schedulers_.fed_ports();
@@ -67,13 +70,21 @@ class StagingQueue {
 
  private:
   PortMask least_awaited(PortMask ports) const {
-    PortMask best = 0;
     int least = INT_MAX;
+    for_each_port(ports, [&](int port) { least = std::min(least, waiting_[port]); });
+    PortMask best = 0;
     for_each_port(ports, [&](int port) {
-      best = (waiting_[port] < least ? 0 : best) | (waiting_[port] <= least ? port_bit(port) : 0);
-      least = std::min(least, waiting_[port]);
+      if (waiting_[port] - least <= imbalance_) best |= port_bit(port);
     });
     return best;
+  }
+
+  // On Zen 5 a chain meets its reader on a pipe equally often whatever lies between them, so no
+  // order of turns describes the choice.
+  PortMask draw(PortMask ports) {
+    for (auto skipped = random_() % std::popcount(ports); skipped > 0; --skipped)
+      ports &= ports - 1;
+    return port_bit(std::countr_zero(ports));
   }
 
   // The slots go to the schedulers in turn, but one that is nearly full passes its uops on, however
@@ -102,12 +113,15 @@ class StagingQueue {
   const int width_;
   const bool counts_waiting_;
   const bool swaps_sides_;
+  const int imbalance_;
   Schedulers schedulers_;
   CycleHistory left_;
   PortRotation rotation_;
   std::vector<PortMask> sides_;
   std::array<int, 64> waiting_{};
   PortMask turns_ = 0;
+  // The same sequence in every run.
+  std::minstd_rand random_;
 };
 
 }  // namespace portent

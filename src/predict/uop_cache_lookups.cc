@@ -34,13 +34,14 @@ void append_lookups(CodeRun run, const FrontEndParameters& front_end,
     reach(step.address);
     if (!step.fused_to_previous) {
       const int needed = constants_of(step).count;
+      const int places = step.timing->microcoded ? front_end.microcode_entry_places : 1;
       constants += needed;
-      if (room == 0 || constants > front_end.uop_cache_entry_instructions) {
+      if (room < places || constants > front_end.uop_cache_entry_instructions) {
         ++lookups.back().entries;
         room = front_end.uop_cache_entry_instructions;
         constants = needed;
       }
-      --room;
+      room -= places;
     }
     reach(step.end() - 1);
   }

@@ -27,6 +27,7 @@ FRONT_END = {
         times(4, "cmp dword ptr [rsi+8], 1") + "; " + times(7, "nop"), 0, 3),
     "a branch's target is one": (
         times(3, "cmp byte ptr [rsi+8], 1; jz out") + "; " + times(5, "nop"), 0, 3),
+    "microcode takes three places": ("vhaddps ymm0, ymm1, ymm2; " + times(10, ".nops 6"), 0, 4),
     "a move fuses with an addition": ("mov eax, ebx; add eax, edx; " + NOPS, 0, 1.5),
     "but not with a negation": ("mov eax, ebx; neg eax; " + NOPS, 0, 3),
     "nor with another width": ("mov eax, ebx; add rax, rdx; " + NOPS, 0, 3),
@@ -52,6 +53,9 @@ BACK_END = {
         times(16, "mov [rsi+0x1000], rax; " + times(5, ADDITION)), 16.19),
     "products take turns of the shifters": (
         times(16, times(2, "imul rax, rbx, 0x12345") + "; " + times(3, "rorx rcx, rbx, 3")), 21.01),
+    "an update in place takes one address unit": (
+        "; ".join(f"add [rdi+{8 * n}], rbx; " + times(3, "mov rax, [rsi]") for n in range(12)),
+        12.03),
     "readers are picked too early": (DEPENDENT_PAIRS, 25.48),
     "independent uops are not": (times(96, ADDITION), 16.2),
     "addresses go to the pickers in turn": (
@@ -68,6 +72,12 @@ BACK_END = {
         times(24, "vmulps ymm0, ymm14, ymm15; vpshufb ymm1, ymm14, ymm15"), 16.32),
     "comparisons into masks share the shuffles' pipes": (
         times(2, "vcmpltps k1, zmm14, zmm15") + "; " + times(2, "vpshufb xmm1, xmm14, xmm15"), 2),
+    "a chain meets its reader one time in three": (
+        "vminsd xmm3, xmm0, xmm1; vminsd xmm0, xmm1, xmm0", 2.33),
+    "a general register comes in without a pipe": (
+        times(12, "vmovd xmm0, ebx; " + times(4, "vpaddd xmm2, xmm1, xmm1")), 12.03),
+    "and its conversion takes one": (
+        times(12, "vcvtsi2ss xmm0, xmm5, ebx; " + times(3, "vpaddd xmm2, xmm1, xmm1")), 12.02),
     "only an addition gets a sum early": (
         times(2, "vaddps xmm0, xmm0, xmm1") + "; vmulps xmm0, xmm0, xmm1", 8),
     "a third input": ("vpternlogd zmm1, zmm0, zmm2, 0x96; vpternlogd zmm0, zmm1, zmm2, 0x96", 6),
@@ -85,6 +95,13 @@ BACK_END = {
         "mov [rdi+8*rcx], rax; inc rcx", 1.55),
     "flags on their way to x87": ("fucomi st, st(1); fcmovbe st, st(1)", 14),
     "but not its registers": ("fcmovb st, st(1)", 3),
+    "two x87 moves a cycle": (times(8, "fld st(0); fstp st(0)"), 8),
+    "one x87 sum or product": (times(8, "fld dword ptr [rsi]; fadd st, st(2); fmul st, st(2); "
+                                        "fadd st, st(2); fstp dword ptr [rdi]"), 24.01),
+    "loading a long double holds up dispatch": (
+        "fld tbyte ptr [rsi]; fstp st(0); " + times(32, ".nops 6"), 8.01),
+    "as does storing one": (
+        "fld qword ptr [rsi]; fstp tbyte ptr [rdi]; " + times(32, ".nops 6"), 9.02),
     "one pipe converts for x87": ("fild qword ptr [rsi]; fstp qword ptr [rdi]", 2),
     "a comparison with memory into a mask has two slots": (
         times(12, "vcmpltps k1, zmm4, [rdi]; " + times(8, ".nops 6")), 15.27),

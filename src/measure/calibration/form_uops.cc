@@ -101,7 +101,10 @@ std::string FormUops::rule_keys() const {
 }
 
 bool throughputs_agree(double measured, double modelled) {
-  return std::abs(measured - modelled) <= 0.1 * measured + 0.015;
+  // A divider is held for whole or half cycles. Microcode that takes longer repeats less well.
+  constexpr double kLongestDivision = 20;
+  const double most = measured < kLongestDivision ? 0.4 : measured;
+  return std::abs(measured - modelled) <= std::min(0.1 * measured + 0.015, most);
 }
 
 }  // namespace portent

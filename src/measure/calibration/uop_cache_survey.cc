@@ -47,6 +47,7 @@ Design cache_of_zen5() {
   const FrontEndParameters& zen = find_core("znver5").pipeline().front_end;
   return {"front_end",
           {{"uop_cache_entry_instructions", fmt::to_string(zen.uop_cache_entry_instructions)},
+           {"microcode_entry_places", fmt::to_string(zen.microcode_entry_places)},
            {"constants_per_cycle", fmt::to_string(zen.constants_per_cycle)},
            {"uop_cache_windows_per_cycle", fmt::to_string(zen.uop_cache_windows_per_cycle)},
            {"uop_cache_width", fmt::to_string(zen.uop_cache_width)},
