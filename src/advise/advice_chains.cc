@@ -88,6 +88,10 @@ bool steps_by_data(const LoopFacts& facts, const DataChain& chain) {
 
 // As a CRC, a state machine or a binary search does. A list at most scales or masks its links.
 bool computes_addresses(const LoopFacts& facts, const DataChain& chain) {
+  const std::vector<bool> follows_chain =
+      reachable_from(chain.instructions, facts.size(), [&](int i, const auto& visit) {
+        for (const Use& use : facts.of[i].outputs) visit(use.consumer);
+      });
   return std::ranges::any_of(chain.instructions, [&](int i) {
     const Instruction& each = facts.code[i];
     const Operation operation = each.form->operation;
@@ -96,7 +100,7 @@ bool computes_addresses(const LoopFacts& facts, const DataChain& chain) {
     const bool scales = (operation == Operation::Multiply || operation == Operation::MultiplyAdd) &&
                         inputs.size() == 1;
     const bool takes_data = std::ranges::any_of(inputs, [&](const Use& use) {
-      return !chain.holds(use.producer) && !facts.of[use.producer].predictable;
+      return !facts.of[use.producer].predictable && !follows_chain[use.producer];
     });
     return takes_data || (!each.linear && !masks && !scales && operation != Operation::Move &&
                           operation != Operation::Convert);

@@ -8,6 +8,7 @@
 #include "advise/advisor.h"
 #include "advise/callees.h"
 #include "backend/folds.h"
+#include "backend/widen.h"
 #include "base/text.h"
 
 namespace portent {
@@ -44,9 +45,15 @@ bool crosses_itself(const LoopFacts& facts) {
 
 // As in k = a[i] == x ? i : k. Compilers vectorize that for some types, or not at all.
 bool keeps_last_match(const LoopFacts& facts) {
+  const auto varies = [&](int i) { return facts.code[i].loads() || !facts.of[i].inputs.empty(); };
   const auto takes_new_value = [&](const DataChain& chain, int i) {
     return facts.form(i).operation == Operation::Select && kind_of_fold(facts.code[i]) == "" &&
-           inputs_from_chain(facts, chain, i).size() == 1 && facts.of[i].inputs.size() > 2;
+           inputs_from_chain(facts, chain, i).size() == 1 &&
+           std::ranges::any_of(facts.of[i].inputs, [&](const Use& use) {
+             const bool is_value =
+                 use.read >= 0 && facts.code[i].reads[use.read].reg.file() != RegisterFile::Flags;
+             return is_value && !chain.holds(use.producer) && varies(use.producer);
+           });
   };
   return std::ranges::any_of(facts.chains, [&](const DataChain& chain) {
     return std::ranges::any_of(chain.instructions,
@@ -61,6 +68,9 @@ struct VectorObstacles {
     checks_errno = calls_only_for_errno(facts);
     keeps_order = reduces_floating_point(facts) && !findings.flags.reassociates;
     may_cross = crosses_itself(facts);
+    const bool minds_traps = !findings.flags.reassociates &&
+                             !was_built_with(findings, "-fno-trapping-math") &&
+                             findings.build.producer.find("clang") == std::string::npos;
     std::set<int> arrays;
     bool stores = false;
     bool loads = false;
@@ -69,8 +79,7 @@ struct VectorObstacles {
       const Walk walk = facts.of[i].walk;
       const bool is_errno_check = checks_errno && facts.loop.other_ways[i] == OtherWay::MakesCall;
       has_inclusive_range |= instruction.linear && instruction.linear->conditional;
-      rounds |= instruction.form->rounds_one_number() && !findings.flags.reassociates &&
-                !was_built_with(findings, "-fno-trapping-math");
+      rounds |= minds_traps && rounds_in_fixed_direction(instruction);
       branches_on_data |= facts.branches_on_data(i) && !is_errno_check;
       if (!facts.moves_data(i) || walk == Walk::Stack) continue;
       irregular |= walk > Walk::Contiguous;

@@ -28,17 +28,17 @@ struct CarriedValues {
   RegisterSet compared;
   // Each ends as the result of arithmetic on itself.
   RegisterSet recomputed;
-  // Each gives way to other data than it was compared with.
+  // Each gives way to data of another array than it was compared with.
   RegisterSet displaced;
 };
 
-// A bit for each array element that a path loads. Two may share one.
-using Elements = uint64_t;
+// A bit for each array that a path loads from. Two may share one.
+using Arrays = uint64_t;
 
-Elements element_of(const MemoryAccess& memory) {
-  constexpr uint64_t kBits = 61;
-  const auto offset = static_cast<uint64_t>(memory.displacement);
-  return Elements{1} << (offset + 7U * memory.base.id() + 23U * memory.index.id()) % kBits;
+// A pointer may step between two loads of one element, so only the registers tell them apart.
+Arrays array_of(const MemoryAccess& memory) {
+  constexpr unsigned kBits = 61;
+  return Arrays{1} << (7U * memory.base.id() + 23U * memory.index.id()) % kBits;
 }
 
 CarriedValues follow_carried_values(std::span<const Instruction> path) {
@@ -48,19 +48,19 @@ CarriedValues follow_carried_values(std::span<const Instruction> path) {
     RegisterSet sources;
     RegisterSet computed;
     RegisterSet summed;
-    Elements data = 0;
+    Arrays data = 0;
   };
   std::vector<Value> values(Register::kCount);
   for (int id = 0; id < Register::kCount; ++id) values[id].sources.set(id);
   const RegisterSet written = written_registers(path);
   RegisterSet tested;
-  Elements compared_data = 0;
+  Arrays compared_data = 0;
   CarriedValues carried;
   for (const Instruction& instruction : path) {
     const auto& memory = instruction.memory;
     Value result;
     if (instruction.loads() && (written[memory->base.id()] || written[memory->index.id()]))
-      result.data = element_of(*memory);
+      result.data = array_of(*memory);
     for (const Read& read : instruction.reads) {
       if (read.role != ReadRole::Data || instruction.cancels_inputs()) continue;
       const Value& input = values[read.reg.id()];

@@ -163,4 +163,10 @@ std::vector<int> find_sse_avx_mix(std::span<const Instruction> code) {
   return mixed;
 }
 
+bool rounds_in_fixed_direction(const Instruction& instruction) {
+  constexpr int kByControlRegister = 4;
+  return fits_any(instruction.form->mnemonic, "*rounds? vrndscales?") &&
+         (instruction.immediate.value_or(0) & kByControlRegister) == 0;
+}
+
 }  // namespace portent

@@ -92,10 +92,6 @@ struct Form {
             (mnemonic == "and" || mnemonic == "or" || mnemonic == "xor" || mnemonic == "orr" ||
              mnemonic == "eor"));
   }
-  bool rounds_one_number() const {
-    return isa == Isa::X86 && !packed &&
-           (mnemonic.find("round") <= 1 || mnemonic.starts_with("vrndscale"));
-  }
   bool compares_by_subtracting() const { return mnemonic == "cmp"; }
 };
 

@@ -7,6 +7,7 @@ namespace {
 
 void lay_over(const Correction& rule, Correction& result) {
   // Figures for single operands belong to the latency that they came with.
+  if (rule.input_latencies) result.destination_latency.reset();
   if (rule.latency) {
     result.flags_latency.reset();
     result.input_latencies.reset();

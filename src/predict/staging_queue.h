@@ -5,6 +5,7 @@
 #include <climits>
 #include <cstdlib>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "predict/cycle_history.h"
@@ -54,8 +55,7 @@ class StagingQueue {
       return choose_by_slot(open, slot);
     }
     if (operation.binding == SimulationPlan::Binding::Emptiest) {
-      return imbalance_ > 0 ? draw(least_awaited(open))
-                            : port_bit(rotation_.next(operation.kind, least_awaited(open)));
+      return choose_among(operation.kind, least_awaited(open));
     }
     if (operation.binding != SimulationPlan::Binding::Rotating) return open;
     const PortMask fed = schedulers_.fed_ports();
@@ -79,12 +79,15 @@ class StagingQueue {
     return best;
   }
 
-  // On Zen 5 a chain meets its reader on a pipe equally often whatever lies between them, so no
-  // order of turns describes the choice.
-  PortMask draw(PortMask ports) {
-    for (auto skipped = random_() % std::popcount(ports); skipped > 0; --skipped)
-      ports &= ports - 1;
-    return port_bit(std::countr_zero(ports));
+  // On Zen 5 the uops of a kind that enter together take turns. Where the first goes follows no
+  // known rule, so it is drawn.
+  PortMask choose_among(int kind, PortMask ports) {
+    if (imbalance_ > 0 && std::exchange(last_entry_[kind], cycle()) != cycle()) {
+      for (auto skipped = random_() % std::popcount(ports); skipped > 0; --skipped)
+        ports &= ports - 1;
+      ports = port_bit(std::countr_zero(ports));
+    }
+    return port_bit(rotation_.next(kind, ports));
   }
 
   // The slots go to the schedulers in turn, but one that is nearly full passes its uops on, however
@@ -120,6 +123,8 @@ class StagingQueue {
   std::vector<PortMask> sides_;
   std::array<int, 64> waiting_{};
   PortMask turns_ = 0;
+  // By kind of uop.
+  std::array<int64_t, 64> last_entry_{};
   // The same sequence in every run.
   std::minstd_rand random_;
 };

@@ -773,12 +773,14 @@ def test_a_list_of_large_records_is_one(loop):
     assert "in an array" in advice(loop(text, "neoverse-n1"))["pointer_chase"]["change"]
 
 
-def test_rounding_needs_a_flag_of_its_own(loop):
-    text = x86_loop("vmovss xmm0, [rsi+rax]", "vroundss xmm0, xmm0, xmm0, 9",
+@pytest.mark.parametrize("mode, needs_flag", [(9, True), (4, False)], ids=["floor", "rint"])
+def test_rounding_may_need_a_flag_of_its_own(loop, mode, needs_flag):
+    text = x86_loop("vmovss xmm0, [rsi+rax]", f"vroundss xmm0, xmm0, xmm0, {mode}",
                     "vmovss [rdi+rax], xmm0", step=4)
-    assert "-fno-trapping-math" in advice(loop(text))["vectorize"]["change"]
+    assert ("-fno-trapping-math" in advice(loop(text))["vectorize"]["change"]) == needs_flag
 
 
-def test_no_gain_is_promised_for_a_last_match(loop):
-    text = arm_loop("ldr w1, [x3], #4", "cmp w1, w2", "csel x0, x9, x0, eq")
-    assert advice(loop(text, "neoverse-n1"))["vectorize"]["level"] == "potential"
+@pytest.mark.parametrize("kept, level", [("x9", "potential"), ("x5", "gain")], ids=["last", "any"])
+def test_no_gain_is_promised_for_a_last_match(loop, kept, level):
+    text = arm_loop("ldr w1, [x3], #4", "mov x5, #1", "cmp w1, w2", f"csel x0, {kept}, x0, eq")
+    assert advice(loop(text, "neoverse-n1"))["vectorize"]["level"] == level

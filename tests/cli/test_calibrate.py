@@ -230,3 +230,12 @@ def test_a_run_of_a_few_forms_keeps_the_model_that_it_replaces(portent, tmp_path
     for _ in range(2):
         resume_calibration(portent, tmp_path, "cqo")
         assert pathlib.Path(f"{model}.full").read_text() == full
+
+
+def test_a_kept_model_is_not_replaced_by_the_next(portent, tmp_path):
+    model, _ = resume_calibration(portent, tmp_path, "cqo")
+    for text in ("# first\n", "# second\n"):
+        model.write_text(text)
+        resume_calibration(portent, tmp_path, "cqo")
+    assert pathlib.Path(f"{model}.full").read_text() == "# first\n"
+    assert pathlib.Path(f"{model}.full2").read_text() == "# second\n"

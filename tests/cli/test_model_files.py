@@ -231,3 +231,12 @@ def test_an_empty_name_of_a_model_gets_a_warning(portent):
 def test_a_likely_mistake_is_named(portent, text, cause):
     done = portent.run("instr", "nop", "--model", "-", stdin=f"version = 1\n{text}\n", status=1)
     assert cause in done.stderr
+
+
+def test_input_latencies_override_the_base_s_latency_from_the_destination(portent, tmp_path):
+    model = tmp_path / "core.toml"
+    model.write_text('version = 1\nname = "mine"\nextends = "znver5"\n'
+                     'instructions = [{ match = "vpternlogd", input_latencies = [1] }]\n')
+    text = ".intel_syntax noprefix\ntop: vpternlogd zmm0, zmm1, zmm2, 1\ndec ecx\njnz top\n"
+    [region] = portent.json("analyze", "-", "--model", model, stdin=text)["regions"]
+    assert region["bounds"]["dependencies"] == 1

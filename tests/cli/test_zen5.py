@@ -72,8 +72,10 @@ BACK_END = {
         times(24, "vmulps ymm0, ymm14, ymm15; vpshufb ymm1, ymm14, ymm15"), 16.32),
     "comparisons into masks share the shuffles' pipes": (
         times(2, "vcmpltps k1, zmm14, zmm15") + "; " + times(2, "vpshufb xmm1, xmm14, xmm15"), 2),
-    "a chain meets its reader one time in three": (
-        "vminsd xmm3, xmm0, xmm1; vminsd xmm0, xmm1, xmm0", 2.33),
+    "a chain meets its reader on a pipe": (
+        "vminsd xmm0, xmm0, xmm15; vminsd xmm5, xmm14, xmm15; vminsd xmm1, xmm0, xmm15", 2.45),
+    "accumulators keep apart": (
+        "; ".join(f"vpaddd ymm{n}, ymm{n}, [rdi+{32 * n}]" for n in range(4)), 2),
     "a general register comes in without a pipe": (
         times(12, "vmovd xmm0, ebx; " + times(4, "vpaddd xmm2, xmm1, xmm1")), 12.03),
     "and its conversion takes one": (

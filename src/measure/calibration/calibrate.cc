@@ -187,9 +187,12 @@ void keep_fuller_model(const CalibrationOptions& options) {
   if (!is_regular_file(options.path)) return;
   const std::string text = read_file(options.path);
   if (text.empty() || text.starts_with(ModelDraft::kHeadingOfFewForms)) return;
-  write_file(options.path + ".full", text);
+  std::string kept = options.path + ".full";
+  for (int number = 2; is_regular_file(kept) && read_file(kept) != text; ++number)
+    kept = fmt::format("{}.full{}", options.path, number);
+  write_file(kept, text);
   options.warn(
-      fmt::format("{0} now holds only these forms; what it held is in {0}.full", options.path));
+      fmt::format("{} now holds only these forms; what it held is in {}", options.path, kept));
 }
 
 const Core& choose_base(const std::string& name) {
