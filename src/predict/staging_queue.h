@@ -21,6 +21,7 @@ class StagingQueue {
   using Operation = SimulationPlan::Operation;
 
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a prediction must repeat.
   StagingQueue(const Pipeline& pipeline, const SimulationPlan& plan)
       : plan_(plan),
         size_(pipeline.back_end.staging_queue),
@@ -125,7 +126,6 @@ class StagingQueue {
   PortMask turns_ = 0;
   // By kind of uop.
   std::array<int64_t, 64> last_entry_{};
-  // The same sequence in every run.
   std::minstd_rand random_;
 };
 

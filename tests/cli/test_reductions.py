@@ -91,6 +91,12 @@ def test_a_branch_on_the_total(portent, if_greater, otherwise, is_reduction):
     assert can_be_split(portent, x86_loop(*body, step=4), "skylake") == is_reduction
 
 
+def test_a_maximum_that_is_loaded_again_after_its_pointer_steps(portent):
+    text = x86_loop("mov edx, [rdi]", "add rdi, 4", "cmp edx, ecx", "jle next", "mov ecx, [rdi-4]",
+                    "next:")
+    assert can_be_split(portent, text, "skylake")
+
+
 def test_paths_that_start_with_the_total_in_different_registers(portent):
     text = """.intel_syntax noprefix
         jmp top

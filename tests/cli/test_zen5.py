@@ -85,7 +85,8 @@ BACK_END = {
     "a third input": ("vpternlogd zmm1, zmm0, zmm2, 0x96; vpternlogd zmm0, zmm1, zmm2, 0x96", 6),
     "not if it is a source too": ("vpternlogd zmm0, zmm0, zmm1, 0x96", 2),
     "as in a sum under a mask": ("vpaddd zmm0{k1}, zmm2, zmm0", 2),
-    "whose other source still waits": ("vpaddd zmm0{k1}, zmm0, zmm1; vpaddd zmm1, zmm0, zmm2", 4.93),
+    "whose other source still waits": (
+        "vpaddd zmm0{k1}, zmm0, zmm1; vpaddd zmm1, zmm0, zmm2", 4.93),
     "a double's square root": ("vsqrtpd ymm0, ymm1", 7.51),
     "a short product with a constant": ("imul ax, ax, 5", 4),
     "the old value under a mask": ("vaddps zmm0{k1}, zmm1, zmm2", 2.99),
