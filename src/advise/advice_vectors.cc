@@ -50,8 +50,7 @@ bool keeps_last_match(const LoopFacts& facts) {
     return facts.form(i).operation == Operation::Select && kind_of_fold(facts.code[i]) == "" &&
            inputs_from_chain(facts, chain, i).size() == 1 &&
            std::ranges::any_of(facts.of[i].inputs, [&](const Use& use) {
-             const bool is_value =
-                 use.read >= 0 && facts.code[i].reads[use.read].reg.file() != RegisterFile::Flags;
+             const bool is_value = use.read >= 0 && !comes_by_flags(facts, use);
              return is_value && !chain.holds(use.producer) && varies(use.producer);
            });
   };
@@ -68,6 +67,7 @@ struct VectorObstacles {
     checks_errno = calls_only_for_errno(facts);
     keeps_order = reduces_floating_point(facts) && !findings.flags.reassociates;
     may_cross = crosses_itself(facts);
+    // LLVM needs no flag for that, and rustc calls itself clang too.
     const bool minds_traps = !findings.flags.reassociates &&
                              !was_built_with(findings, "-fno-trapping-math") &&
                              findings.build.producer.find("clang") == std::string::npos;

@@ -110,6 +110,11 @@ Job job_of(const LoopFacts& facts, int i, bool steers) {
 
 }  // namespace
 
+bool comes_by_flags(const LoopFacts& facts, const Use& use) {
+  return use.read >= 0 &&
+         facts.code[use.consumer].reads[use.read].reg.file() == RegisterFile::Flags;
+}
+
 bool is_scalar_integer(const Instruction& instruction) {
   const auto holds_vector = [](const auto& use) {
     return use.reg.file() == RegisterFile::Vector || use.reg.file() == RegisterFile::Other;

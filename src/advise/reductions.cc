@@ -10,11 +10,6 @@
 namespace portent {
 namespace {
 
-bool comes_by_flags(const LoopFacts& facts, const Use& use) {
-  return use.read >= 0 &&
-         facts.code[use.consumer].reads[use.read].reg.file() == RegisterFile::Flags;
-}
-
 // The instruction that made a value, before any copies of it.
 int origin_of(const LoopFacts& facts, int i) {
   for (int copies = 0; copies < facts.size(); ++copies) {

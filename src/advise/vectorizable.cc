@@ -39,8 +39,7 @@ bool every_path_can_be_packed(const LoopFacts& facts) {
 bool adds_with_carry(const LoopFacts& facts, int i) {
   if (facts.of[i].job != Job::Data || facts.form(i).operation != Operation::Add) return false;
   return std::ranges::any_of(facts.of[i].inputs, [&](const Use& use) {
-    return use.read >= 0 && facts.code[i].reads[use.read].reg.file() == RegisterFile::Flags &&
-           facts.form(use.producer).operation == Operation::Add;
+    return comes_by_flags(facts, use) && facts.form(use.producer).operation == Operation::Add;
   });
 }
 
