@@ -92,14 +92,13 @@ class BlockBuilder {
   }
 
   void find_branches() {
+    const auto jump_targets = find_jump_targets(image_, code_);
     for (size_t i = 0; i < code_.size(); ++i) {
       if (is_direct_branch(code_[i]) && !closes_speculation_trap(code_, i))
         add_branch(i, code_[i].target);
       if (code_[i].flow != Flow::IndirectJump) continue;
-      std::vector<uint64_t> targets = jump_table_targets(image_, code_, static_cast<int>(i));
+      const std::vector<uint64_t>& targets = jump_targets.at(i);
       if (targets.empty()) graph_.unresolved_jumps.push_back(code_[i].address);
-      std::ranges::sort(targets);
-      targets.erase(std::unique(targets.begin(), targets.end()), targets.end());
       for (const uint64_t target : targets) add_branch(i, target);
     }
   }
@@ -199,6 +198,15 @@ FlowGraph build_flow_graph(const Image& image, AddressRange range, DecodeFunctio
   sweep(image, range, decode, graph);
   BlockBuilder(image, decode, graph).build();
   find_slots_of_calls(graph);
+  const auto ends_path = [&](const Instruction& call) {
+    return call.flow == Flow::IndirectCall && call.target != 0 &&
+           calls_known_no_return(image, call);
+  };
+  if (std::ranges::any_of(graph.instructions, ends_path)) {
+    graph.blocks.clear();
+    graph.unresolved_jumps.clear();
+    BlockBuilder(image, decode, graph).build();
+  }
   return graph;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "flow/page_addresses.h"
 
@@ -30,12 +31,19 @@ struct JumpTable {
   int factor = 1;
 };
 
+struct ReadTable {
+  JumpTable table;
+  // One for each entry that leads into the code. Empty if there is no such table.
+  std::vector<uint64_t> targets;
+  bool has_range_check = false;
+};
+
 class TableFinder {
  public:
   TableFinder(const Image& image, std::span<const Instruction> code, int jump)
       : image_(image), code_(code), jump_(jump) {}
 
-  std::vector<uint64_t> targets() const {
+  ReadTable find() const {
     if (code_[jump_].loads()) return read_any(jump_, {});
     if (code_[jump_].reads.empty()) return {};
     const int writer = last_writer(code_[jump_].reads[0].reg, jump_, kNearLookBack);
@@ -83,7 +91,7 @@ class TableFinder {
     return writer >= 0 && code_[writer].loads() && code_[writer].memory->index ? writer : -1;
   }
 
-  std::vector<uint64_t> relative_targets(int sum) const {
+  ReadTable relative_targets(int sum) const {
     const Instruction& add = code_[sum];
     if (add.reads.size() < 2) return {};
     for (const int entry : {1, 0}) {
@@ -96,13 +104,13 @@ class TableFinder {
       for (const uint64_t base : constants(add.reads[1 - entry].reg, sum)) {
         auto found = read_any(
             load, {.is_signed = !is_short || extends_sign, .base = base, .factor = shifts ? 4 : 1});
-        if (!found.empty()) return found;
+        if (!found.targets.empty()) return found;
       }
     }
     return {};
   }
 
-  std::vector<uint64_t> read_any(int load, JumpTable table) const {
+  ReadTable read_any(int load, JumpTable table) const {
     const MemoryAccess& access = *code_[load].memory;
     if (!access.index || access.bytes == 0 || access.bytes > 8) return {};
     table.entry_bytes = access.bytes;
@@ -114,7 +122,7 @@ class TableFinder {
     for (const uint64_t start : starts) {
       table.address = start + access.displacement;
       auto found = read(table);
-      if (!found.empty()) return found;
+      if (!found.targets.empty()) return found;
     }
     return {};
   }
@@ -139,12 +147,12 @@ class TableFinder {
            static_cast<uint64_t>(at->linear->constant) == base;
   }
 
-  std::vector<uint64_t> read(const JumpTable& table) const {
+  ReadTable read(const JumpTable& table) const {
     const std::optional<int64_t> count = entry_count();
     const AddressRange function{code_.front().address, code_.back().end()};
-    // On AArch64 the entries of the next table count instructions too, and so seem to lead to some.
-    const uint64_t next_data = !count && image_.isa == Isa::AArch64
-                                   ? next_address_formed(image_, function.begin, table.address)
+    // On AArch64 another function's entries count instructions too, and so seem to lead to some.
+    const uint64_t next_data = !count && image_.isa == Isa::AArch64 && table.entry_bytes < 8
+                                   ? next_address_formed(image_, table.address)
                                    : UINT64_MAX;
     std::vector<uint64_t> targets;
     for (int64_t i = 0; i < count.value_or(kMaxTableEntries); ++i) {
@@ -163,7 +171,7 @@ class TableFinder {
         return {};
       }
     }
-    return targets;
+    return {table, std::move(targets), count.has_value()};
   }
 
   const Image& image_;
@@ -171,11 +179,34 @@ class TableFinder {
   int jump_;
 };
 
+// Without a range check, only the start of the function's next table shows where one ends. A table
+// with a name has been read up to the next name, and an interpreter may index it from the middle.
+void cut_at_next_table(const Image& image, const std::set<uint64_t>& starts, ReadTable& read) {
+  const auto next = starts.upper_bound(read.table.address);
+  if (read.has_range_check || next == starts.end() || !image.symbol_at(read.table.address).empty())
+    return;
+  const uint64_t entries = (*next - read.table.address) / read.table.entry_bytes;
+  if (entries > 0 && entries < read.targets.size()) read.targets.resize(entries);
+}
+
 }  // namespace
 
-std::vector<uint64_t> jump_table_targets(const Image& image, std::span<const Instruction> code,
-                                         int jump) {
-  return TableFinder(image, code, jump).targets();
+std::map<size_t, std::vector<uint64_t>> find_jump_targets(const Image& image,
+                                                          std::span<const Instruction> code) {
+  std::map<size_t, ReadTable> tables;
+  std::set<uint64_t> starts;
+  for (size_t jump = 0; jump < code.size(); ++jump) {
+    if (code[jump].flow != Flow::IndirectJump) continue;
+    const ReadTable& read = tables[jump] = TableFinder(image, code, static_cast<int>(jump)).find();
+    if (!read.targets.empty()) starts.insert(read.table.address);
+  }
+  std::map<size_t, std::vector<uint64_t>> targets;
+  for (auto& [jump, read] : tables) {
+    cut_at_next_table(image, starts, read);
+    std::ranges::sort(read.targets);
+    std::ranges::unique_copy(read.targets, std::back_inserter(targets[jump]));
+  }
+  return targets;
 }
 
 }  // namespace portent

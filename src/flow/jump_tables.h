@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -9,9 +10,9 @@
 
 namespace portent {
 
-// Where the indirect jump code[jump] can go within `code`, which is in address order. Empty if no
-// table of the kinds that GCC and Clang emit is found.
-std::vector<uint64_t> jump_table_targets(const Image& image, std::span<const Instruction> code,
-                                         int jump);
+// For the position of each indirect jump, where it can go within `code`, which is in address order.
+// Nowhere if no table of the kinds that GCC and Clang emit is found.
+std::map<size_t, std::vector<uint64_t>> find_jump_targets(const Image& image,
+                                                          std::span<const Instruction> code);
 
 }  // namespace portent

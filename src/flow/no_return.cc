@@ -79,7 +79,8 @@ bool is_rust_no_return(std::string_view name) {
 }
 
 bool is_fatal_sanitizer_report(std::string_view name) {
-  if (name.starts_with("asan_report_")) return !name.ends_with("_noabort");
+  if (name.starts_with("asan_report_"))
+    return !name.ends_with("_noabort") && name != "asan_report_present";
   if (name.starts_with("msan_warning")) return name.ends_with("_noreturn");
   // A miss in the cache of types is reported only if the type is wrong.
   return name.starts_with("ubsan_handle_") && !name.starts_with("ubsan_handle_dynamic_type") &&

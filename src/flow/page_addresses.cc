@@ -4,15 +4,14 @@
 #include <cstring>
 
 namespace portent {
+namespace {
 
-// Decoding that much code for each table would take too long, so the encodings are read here.
-uint64_t next_address_formed(const Image& image, uint64_t start, uint64_t data) {
-  constexpr uint64_t kReach = 256 << 10;
+// Decoding a whole library for one table would take too long, so the encodings are read here.
+void add_formed_addresses(const Section& code, std::vector<uint64_t>& addresses) {
   constexpr uint64_t kPageBytes = 4096;
-  const std::span<const uint8_t> bytes = image.bytes({start, start + kReach});
+  const std::span<const uint8_t> bytes = code.bytes;
+  const uint64_t start = code.address;
   std::array<std::optional<uint64_t>, 32> pages;
-  const Section* section = image.section_at(data);
-  uint64_t next = section ? section->range().end : data;
   for (size_t at = 0; at + sizeof(uint32_t) <= bytes.size(); at += sizeof(uint32_t)) {
     uint32_t word = 0;
     std::memcpy(&word, &bytes[at], sizeof word);
@@ -34,9 +33,24 @@ uint64_t next_address_formed(const Image& image, uint64_t start, uint64_t data) 
       pages[word >> 10 & 31].reset();
     }
     pages[word & 31].reset();
-    if (address > data) next = std::min(next, address);
+    if (address != 0) addresses.push_back(address);
   }
-  return next;
+}
+
+}  // namespace
+
+uint64_t next_address_formed(const Image& image, uint64_t data) {
+  std::vector<uint64_t>& addresses = image.formed_addresses->sorted;
+  std::call_once(image.formed_addresses->found, [&] {
+    for (const Section& section : image.sections) {
+      if (section.executable) add_formed_addresses(section, addresses);
+    }
+    std::ranges::sort(addresses);
+  });
+  const auto next = std::ranges::upper_bound(addresses, data);
+  const Section* section = image.section_at(data);
+  return std::min(next == addresses.end() ? UINT64_MAX : *next,
+                  section ? section->range().end : data);
 }
 
 }  // namespace portent

@@ -6,8 +6,8 @@
 
 namespace portent {
 
-// The lowest address above `data` that the AArch64 code from `start` on forms, or else the end of
-// its section. Tables lie in the order of their functions, so only the next 256 KiB are searched.
-uint64_t next_address_formed(const Image& image, uint64_t start, uint64_t data);
+// The lowest address above `data` that the image's AArch64 code forms, or else the end of its
+// section.
+uint64_t next_address_formed(const Image& image, uint64_t data);
 
 }  // namespace portent

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -78,6 +80,12 @@ struct SourceLocation {
   int line = 0;
 };
 
+// The addresses that AArch64 code makes with `adr`, or `adrp` and `add`.
+struct FormedAddresses {
+  std::once_flag found;
+  std::vector<uint64_t> sorted;
+};
+
 // Code and data at their addresses. Unlinked input is laid out and relocated on loading, each
 // undefined symbol getting an address of its own outside every section.
 struct Image {
@@ -99,6 +107,8 @@ struct Image {
   std::string build_id;
   // What the views above point into.
   std::vector<Buffer> storage;
+  // Found when a jump table first needs them.
+  std::shared_ptr<FormedAddresses> formed_addresses = std::make_shared<FormedAddresses>();
 
   const Section* section_at(uint64_t address) const;
   const Function* function_at(uint64_t address) const;

@@ -132,21 +132,3 @@ def test_a_function_is_found_by_its_alias(portent, tmp_path, choice):
                    text=True, check=True)
     [region] = portent.json("analyze", tmp_path / "k.o", *choice)["regions"]
     assert region["function"] == "square"
-
-
-@pytest.mark.parametrize("target, link", [
-    ("aarch64-linux-gnu", "-c"), ("arm64-apple-macos11", "-c"), ("aarch64-pc-windows-msvc", "-c"),
-    ("aarch64-linux-gnu", "-shared -nostdlib -fuse-ld=lld"), ("aarch64-linux-gnu", "-c -O0")])
-def test_a_table_with_no_bound_ends_where_the_next_begins(portent, tmp_path, target, link):
-    steps = ["+= 3", "= ~s", "= s * s + i", "+= i * i", "= (s >> 3) + i", "|= i", "^= i", "-= i",
-             "*= 7", "&= i * 3", "<<= 2", "/= i", "%= i"]
-
-    def function(name, chosen):
-        cases = "".join(f"case {n}: s {step}; break;" for n, step in enumerate(chosen))
-        return (f"int {name}(unsigned *p, int n) {{ int s = 1; for (int i = 0; i < n; i++) "
-                f"switch (p[i]) {{ {cases} default: __builtin_unreachable(); }} return s; }}\n")
-    subprocess.run(["clang-22", "-O2", f"--target={target}", *link.split(), "-xc", "-", "-o",
-                    tmp_path / "k"], input=function("f", steps) + function("g", steps[:2:-1]),
-                   text=True, check=True)
-    functions = portent.json("loops", tmp_path / "k", "--cpu", "neoverse-n1")["functions"]
-    assert [[loop["paths"] for loop in each["loops"]] for each in functions] == [[13], [10]]

@@ -1,0 +1,76 @@
+"""Where a switch's table ends if no range check says so, and which calls end a path."""
+import subprocess
+
+import pytest
+
+AARCH64 = "--target=aarch64-linux-gnu"
+STEPS = ["+= 3", "= ~s", "= s * s + i", "+= i * i", "= (s >> 3) + i", "|= i", "^= i", "-= i",
+         "*= 7", "&= i * 3", "<<= 2", "/= i", "%= i"]
+
+
+def loops_of(portent, path, cpu, source, *command):
+    """Each function's loops, as the paths of each or "irreducible"."""
+    subprocess.run([*command, "-xc", "-", "-o", path], input=source, text=True, check=True)
+    return {each["symbol"]: ["irreducible" if loop["irreducible"] else loop["paths"]
+                             for loop in each["loops"]]
+            for each in portent.json("loops", path, "--cpu", cpu, "--all")["functions"]}
+
+
+def switch_in_loop(name, steps):
+    cases = "".join(f"case {n}: s {step}; break;" for n, step in enumerate(steps))
+    return (f"int {name}(unsigned *p, int n) {{ int s = 1; for (int i = 0; i < n; i++) "
+            f"switch (p[i]) {{ {cases} default: __builtin_unreachable(); }} return s; }}\n")
+
+
+@pytest.mark.parametrize("first, second", [("", ""), ("", "__attribute__((section(\".a\")))"),
+                                           ("__attribute__((section(\".z\")))", "")])
+@pytest.mark.parametrize("flags", [f"{AARCH64} -c", f"{AARCH64} -shared -nostdlib -fuse-ld=lld"])
+def test_a_table_ends_at_that_of_a_function_anywhere(portent, tmp_path, flags, first, second):
+    source = first + switch_in_loop("f", STEPS) + second + switch_in_loop("g", STEPS[:2:-1])
+    assert loops_of(portent, tmp_path / "k", "neoverse-n1", source, "clang-22", "-O2",
+                    *flags.split()) == {"f": [13], "g": [10]}
+
+
+@pytest.mark.parametrize("target", ["arm64-apple-macos11", "aarch64-pc-windows-msvc"])
+def test_a_table_ends_where_the_next_begins_on_other_systems(portent, tmp_path, target):
+    source = switch_in_loop("f", STEPS) + switch_in_loop("g", STEPS[:2:-1])
+    assert list(loops_of(portent, tmp_path / "k", "neoverse-n1", source, "clang-22", "-O2", "-c",
+                         f"--target={target}").values()) == [[13], [10]]
+
+
+@pytest.mark.parametrize("compiler", ["gcc -fPIC", "gcc -fno-pic", "clang-22 -fno-pic"])
+def test_a_table_ends_at_the_next_of_its_function(portent, tmp_path, compiler):
+    def cases(count, sign):
+        return "".join(f"case {n}: v[{n}] = x {sign} {n + 3}; break;" for n in range(count))
+    source = f"""extern volatile int v[64]; int g(int);
+        int f(unsigned char *p, int n, int b, int x) {{
+          switch (b & 7) {{ {cases(8, "^")} }}
+          x = g(x);
+          for (int i = 0; i < n; i++) switch (p[i]) {{ {cases(6, "+")} }}
+          return g(x) + 1; }}"""
+    assert loops_of(portent, tmp_path / "k", "skylake", source, *compiler.split(), "-O2",
+                    "-c") == {"f": [6 + 1]}
+
+
+def test_a_pointer_into_a_table_of_labels_does_not_end_it(portent, tmp_path):
+    source = """volatile int v[4]; void *const *kept;
+        int f(unsigned char *p, int x) {
+          static void *const labels[] = {&&stop, &&leave, &&store};
+          kept = labels + 2;
+          for (;;) { goto *labels[*p++]; store: v[0] = x; }
+          stop: return x;
+          leave: return v[3]; }"""
+    assert loops_of(portent, tmp_path / "k", "neoverse-n1", source, "clang-22", AARCH64, "-O2",
+                    "-c") == {"f": [1]}
+
+
+@pytest.mark.parametrize("callee, loops", [("abort", 0), ("__asan_report_load8", 0),
+                                           ("__asan_report_present", 1), ("g", 1)])
+@pytest.mark.parametrize("cpu, text", [
+    ("skylake", "f: test %edi, %edi\nje 2f\n1: mov {}@GOTPCREL(%rip), %rax\ncall *%rax\n"
+                "2: dec %ebx\njne 1b\nret\n"),
+    ("neoverse-n1", "f: cbz w0, 2f\n1: adrp x1, :got:{0}\nldr x1, [x1, :got_lo12:{0}]\nblr x1\n"
+                    "2: cbnz w19, 1b\nret\n")])
+def test_a_callee_in_a_register_may_end_a_path(portent, cpu, text, callee, loops):
+    survey = portent.json("loops", "-", "--cpu", cpu, "--all", stdin=text.format(callee))
+    assert len(survey["functions"][0]["loops"]) == loops
