@@ -102,6 +102,11 @@ void survey_functions(std::span<const Function* const> functions, int jobs,
 Survey survey_loops(std::shared_ptr<const Program> program, const AnalysisOptions& options,
                     int jobs, const ProgressCallback& progress) {
   const Core& core = choose_one_core(options, program->image.isa);
+  // Each line that does not assemble leaves a placeholder.
+  const auto instructions =
+      std::ranges::count(program->statements, Statement::Kind::Instruction, &Statement::kind);
+  const AddressRange code{0, UINT64_MAX - 1};
+  if (instructions <= std::ssize(program->faults_in(code))) reject_faults(*program, code);
   Survey survey{.program = std::move(program), .core = &core, .run = options.run};
   survey.warnings = survey.program->warnings;
   if (survey.program->image.functions.empty())

@@ -1,6 +1,7 @@
 #include "input/dialect.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/error.h"
@@ -58,6 +59,12 @@ bool is_nasm_line(std::string_view first, std::string_view rest) {
          is_any_of(second, {"equ", "db", "dd", "dq"}) || contains(rest, "[rel ");
 }
 
+// Only NASM lets each function have its own ".loop:". GNU's local labels start with ".L".
+bool repeats_local_label(std::string_view word, std::set<std::string_view>& seen) {
+  return word.starts_with('.') && word.ends_with(':') && !word.starts_with(".L") &&
+         !seen.insert(word).second;
+}
+
 }  // namespace
 
 GnuComments::GnuComments(std::span<const std::string_view> lines)
@@ -100,6 +107,9 @@ Dialect recognise_dialect(std::span<const std::string_view> lines) {
   bool masm = false;
   bool nasm = false;
   bool macro_adds_signs = false;
+  bool has_directives = false;
+  bool repeats_label = false;
+  std::set<std::string_view> local_labels;
   GnuComments comments(lines);
   for (const std::string_view line : lines) {
     std::string_view rest = comments.code_of(line);
@@ -107,6 +117,8 @@ Dialect recognise_dialect(std::span<const std::string_view> lines) {
     const std::string_view first = take_word(rest);
     masm |= is_masm_line(first, rest);
     nasm |= is_nasm_line(first, rest);
+    has_directives |= first.starts_with('.') && !first.ends_with(':');
+    repeats_label |= repeats_local_label(first, local_labels);
     dialect.surely_gnu |= is_any_of(first, {".type", ".macro", ".att_syntax"});
     if (is_any_of(first, {".intel_syntax", ".att_syntax"}) && !dialect.syntax) {
       const bool intel =
@@ -127,6 +139,7 @@ Dialect recognise_dialect(std::span<const std::string_view> lines) {
         votes.intel > votes.att && dialect.isa == Isa::X86 ? Syntax::Intel : Syntax::Att;
   }
   if (dialect.surely_gnu || votes.att > votes.intel) return dialect;
+  nasm |= repeats_label && !has_directives;
   if (masm || (nasm && dialect.isa != Isa::AArch64)) {
     dialect.assembler = masm ? Assembler::Masm : Assembler::Nasm;
     dialect.isa = dialect.isa.value_or(Isa::X86);

@@ -55,6 +55,18 @@ bool is_relocation_type(std::string_view word) {
   return word.starts_with("R_") || contains(word, "_RELOC_") || word.starts_with("IMAGE_REL_");
 }
 
+// What GDB puts before an address: its pager's prompt with the answer, or the TUI's "B+>".
+void take_gdb_marks(std::string_view& line) {
+  const size_t address = line.find("0x");
+  if (address == std::string_view::npos) return;
+  const std::string_view marks = trim(line.substr(0, address));
+  const bool is_from_tui =
+      marks == ">" || (marks.size() >= 2 && contains("BbHh", marks.substr(0, 1)) &&
+                       marks.find_first_not_of("+-> ", 1) == std::string_view::npos);
+  if (is_from_tui || contains(marks, "--Type <RET>") || contains(marks, "--Type <return>"))
+    line.remove_prefix(address);
+}
+
 }  // namespace
 
 bool take_prefix(std::string_view& text, std::string_view prefix) {
@@ -81,6 +93,7 @@ bool take_margin(std::string_view& line) {
   if (counts > 0 && (rule.starts_with("│") || (rule.starts_with(':') && line[counts - 1] == ' ')))
     line = rule;
   for (const std::string_view sign : {":", "│", "|", "=>", "->"}) take_prefix(line, sign);
+  take_gdb_marks(line);
   return line.size() != before;
 }
 
@@ -146,7 +159,7 @@ std::vector<uint8_t> take_bytes(std::string_view& text) {
 }
 
 std::string_view without_listing_comment(std::string_view text) {
-  for (const std::string_view opening : {"# ", "//", " ; ", "\t; ", "\t@ "}) {
+  for (const std::string_view opening : {"# ", "//", " ; ", "\t; ", " ;*", "\t@ "}) {
     text = text.substr(0, text.find(opening));
   }
   text = without_variable_bars(text);

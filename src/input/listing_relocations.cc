@@ -31,10 +31,13 @@ std::optional<NumberInText> number_between(std::string_view text, size_t begin, 
   if (digits.empty()) return NumberInText{end, end};
   const bool negative = digits[0] == '-';
   digits.erase(0, negative ? 1 : 0);
-  std::optional<uint64_t> value = parse_decimal(digits);
-  if (digits.starts_with("0x")) value = parse_hex_number(digits);
-  if (!value) return std::nullopt;
-  return NumberInText{begin, end, static_cast<int64_t>(negative ? -*value : *value)};
+  const auto with_sign = [&](auto value) -> std::optional<NumberInText> {
+    if (!value) return std::nullopt;
+    const auto size = static_cast<uint64_t>(*value);
+    return NumberInText{begin, end, static_cast<int64_t>(negative ? -size : size)};
+  };
+  return digits.starts_with("0x") ? with_sign(parse_hex_number(digits))
+                                  : with_sign(parse_decimal(digits));
 }
 
 // Nothing if there is no memory operand, or if it names a symbol.

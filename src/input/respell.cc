@@ -289,6 +289,13 @@ std::string_view intel_size_name(std::string_view word) {
   return "";
 }
 
+std::string_view data_directive_for(std::string_view word) {
+  if (is_any_of(word, {"db"})) return ".byte";
+  if (is_any_of(word, {"dw"})) return ".short";
+  if (is_any_of(word, {"dd", "dcd"})) return ".long";
+  return is_any_of(word, {"dq", "dcq"}) ? ".quad" : "";
+}
+
 std::string respell_intel(std::string_view instruction) {
   std::string text(instruction);
   erase_first(text, "FLAT:");

@@ -22,4 +22,7 @@ std::string respell_refused(std::string_view statement, Isa isa);
 // "qword" for "qword", "xmmword" for NASM's "oword"; "" for a word that names no size.
 std::string_view intel_size_name(std::string_view word);
 
+// ".byte" for "db", and so on; "" for any other word.
+std::string_view data_directive_for(std::string_view word);
+
 }  // namespace portent

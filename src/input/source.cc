@@ -20,6 +20,15 @@ namespace {
 constexpr size_t kMaxQuotedBytes = 120;
 constexpr size_t kMaxReasonBytes = 200;
 
+constexpr std::string_view kUnknownListing =
+    "this looks like a listing in a layout that is not supported; give the source or the binary";
+
+// As the rows of WinDbg, Visual Studio, Ghidra, ndisasm and assemblers' own listings do.
+bool starts_with_address(std::string_view text) {
+  const std::string_view first = take_word(text);
+  return !text.empty() && is_digit(first[0]) && parse_hex_number(first.substr(0, first.find('`')));
+}
+
 Assembly assemble_once(const Source& source) {
   std::vector<std::string_view> texts;
   texts.reserve(source.statements.size());
@@ -210,8 +219,9 @@ std::string describe_line(const Source& source, int line, std::string_view reaso
 std::string describe_fault(const Source& source, const AssemblyFault& fault) {
   if (fault.statement >= source.statements.size()) return source.name + ": " + fault.reason;
   const SourceStatement& statement = source.statements[fault.statement];
-  return describe_line(source, statement.line, fault.reason,
-                       statement.written.empty() ? statement.text : statement.written);
+  const std::string_view text = statement.written.empty() ? statement.text : statement.written;
+  return describe_line(source, statement.line,
+                       starts_with_address(text) ? kUnknownListing : fault.reason, text);
 }
 
 Assembly assemble_source(Source& source) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/text.h"
@@ -28,6 +29,27 @@ std::set<std::string_view> undefined_absolute_names(const Source& source,
 
 }  // namespace
 
+bool StrayNames::is_full() const { return quoted_.size() >= kMaxStrayNamesShown; }
+
+void StrayNames::add(std::string_view name, int line, std::string_view text) {
+  if (quoted_.empty()) {
+    first_line_ = line;
+    first_text_ = text;
+  }
+  std::string quoted = fmt::format("'{}'", name);
+  if (!is_full() && std::ranges::count(quoted_, quoted) == 0) quoted_.push_back(std::move(quoted));
+}
+
+void StrayNames::warn(Source& source) const {
+  if (quoted_.empty()) return;
+  const std::string_view problem =
+      quoted_.size() == 1
+          ? "is not a register or a defined symbol, and is taken for a variable in memory"
+          : "are not registers or defined symbols, and are taken for variables in memory";
+  source.warnings.push_back(describe_line(
+      source, first_line_, fmt::format("{} {}", join_as_prose(quoted_), problem), first_text_));
+}
+
 void warn_of_stray_names(Source& source, const Assembly& assembly) {
   if (source.options.isa != Isa::X86) return;
   std::set<std::string_view> suspects = undefined_absolute_names(source, assembly);
@@ -36,29 +58,19 @@ void warn_of_stray_names(Source& source, const Assembly& assembly) {
     std::erase_if(suspects, [&](std::string_view name) {
       return source.is_compiled || !is_x86_register(name);
     });
-  const SourceStatement* first = nullptr;
-  std::vector<std::string> names;
+  StrayNames names;
   for (const SourceStatement& statement : source.statements) {
-    if (suspects.empty() || names.size() == kMaxStrayNamesShown) break;
+    if (suspects.empty() || names.is_full()) break;
     std::string_view operands = statement.text;
     if (operands.starts_with('.') || is_branch_mnemonic(take_mnemonic(operands))) continue;
     for (const std::string_view operand : split_operands(operands)) {
       const std::string_view name = trim(operand.substr(0, operand.find('{')));
       if (suspects.erase(name) == 0) continue;
-      if (!first) first = &statement;
-      names.push_back(fmt::format("'{}'", name));
+      names.add(name, statement.line,
+                statement.written.empty() ? statement.text : statement.written);
     }
   }
-  if (!first) return;
-  const std::string reason = fmt::format(
-      names.size() == 1
-          ? fmt::runtime(
-                "{} is not a register or a defined symbol, and is taken for a variable in memory")
-          : fmt::runtime(
-                "{} are not registers or defined symbols, and are taken for variables in memory"),
-      join_as_prose(names));
-  source.warnings.push_back(describe_line(source, first->line, reason,
-                                          first->written.empty() ? first->text : first->written));
+  names.warn(source);
 }
 
 }  // namespace portent

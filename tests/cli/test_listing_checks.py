@@ -191,3 +191,20 @@ def test_a_long_table_of_symbols_before_the_code(portent):
     lines = ["sum.so:     file format elf64-x86-64", "SYMBOL TABLE:"]
     lines += [f"{0x2000 + i:016x} g     O .data\t0000000000000001 v{i}" for i in range(500)]
     assert code_of(portent, lines + ["Disassembly of section .text:"] + objdump(True)) == CODE
+
+
+@pytest.mark.parametrize("before, after", [
+    ("│B+>", "   │"), ("│  >", ""), ("b- ", ""), ("   ", "   ;*dadd {reexecute=0}"),
+    ("--Type <RET> for more, q to quit, c to continue without paging--c   ", "")])
+def test_a_row_with_a_debugger_s_marks_is_kept(portent, before, after):
+    lines = [f"   0x{address} <sum+{int(address, 16) - 0x1190}>:\t{text.replace('1190', '0x1190')}"
+             for address, _, text in ROWS]
+    lines[2] = before + lines[2].strip() + after
+    assert code_of(portent, lines) == CODE
+
+
+@pytest.mark.parametrize("command", ["analyze", "loops"])
+@pytest.mark.parametrize("row", ["00007FF61A2B1002  add  eax,dword ptr [rcx+10h]",
+                                 "00007ff6`1a2b1000 33c0   xor  eax,eax"])
+def test_an_unknown_layout_is_refused_as_one(portent, command, row):
+    assert ":1: this looks like a listing" in portent.run(command, "-", stdin=row, status=1).stderr

@@ -94,3 +94,19 @@ def test_lines_that_are_replayed_or_joined(portent, body, code):
 def test_a_replay_cannot_grow_without_bound(portent):
     text = "bits 64\n%rep 1000000\n%rep 1000000\n%assign i 1\n%endrep\n%endrep\nnop\n"
     assert "past the limit" in portent.run("-", stdin=text, status=1).stderr
+
+
+def test_align_and_struc_as_the_preprocessor_writes_them(portent):
+    count = "(((16) - (($-$$) % (16))) % (16))"
+    text = ("[absolute 0]\npoint:\n.x: resd 1\n[sectalign 16]\n[warning push]\n"
+            f"resb {count}\n[warning pop]\n.y resb 1\n[section .text]\n"
+            f"f: xor eax, eax\n[sectalign 16]\ntimes {count} nop\n"
+            ".top: add al, [rdi+point.y]\njnz .top\n")
+    assert portent.run("-", stdin=text).stderr == ""
+    first = portent.regions(text, "skylake")[0]["instructions"][0]
+    assert (first["address"], first["hex"]) == (16, "024710")
+
+
+def test_a_local_label_in_each_function_marks_a_paste_as_nasm(portent):
+    text = "".join(f"{name}:\n.loop:\ndec edx\njnz .loop\nret\n" for name in "fg")
+    assert [each["kind"] for each in portent.regions(text, "skylake")] == ["loop", "loop"]

@@ -20,34 +20,6 @@ def test_gnu_as_for_aarch64(portent, line, code):
     assert code_of(portent, line + "\n", "neoverse-v2") == [code]
 
 
-MASM = """\
-COMMENT ! Nothing here is code:
-  add rax, rax !
-source EQU <rbx>
-total TEXTEQU <rax>
-.data
-count QWORD 1
-.code
-f PROC
-{}
-f ENDP
-END
-"""
-
-
-@pytest.mark.parametrize("line, start", [
-    ("mov total, source", "4889d8"), ("mov eax, 101b", "b805000000"), ("inc count", "48ff05"),
-    ("shl count, cl", "48d325")])
-def test_masm(portent, line, start):
-    [code] = code_of(portent, MASM.format(line), "skylake")
-    assert code.startswith(start)
-
-
-def test_a_masm_comment_must_end(portent):
-    done = portent.run("-", stdin=".code\nf PROC\nret\nCOMMENT !\nf ENDP\n", status=1)
-    assert "never closed" in done.stderr
-
-
 def test_llvm_otool_has_a_heading_of_its_own(portent):
     text = "a.o:\nContents of (__TEXT,__text) section\n_f:\n0000000000000000\tadd\tx0, x0, #0x1\n"
     assert code_of(portent, text, "neoverse-v2") == ["00040091"]
@@ -137,13 +109,6 @@ def test_operands_in_att_syntax(portent, text, code):
 ])
 def test_immediates_for_aarch64(portent, text, code):
     assert code_of(portent, f".set N, 2\n{text}\n", "neoverse-v2") == [code]
-
-
-@pytest.mark.parametrize("line, code", [
-    ("mov eax, [rdi+8*(rax+1)]", "8b44c708"),
-    ("vaddps zmm0, zmm1, REAL4 BCST [rdi]", "62f174585807")])
-def test_operands_in_masm(portent, line, code):
-    assert code_of(portent, MASM.format(line), "icelake-server") == [code]
 
 
 @pytest.mark.parametrize("text, line", [

@@ -4,13 +4,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "input/dialect.h"
-#include "input/intel_operands.h"
 #include "input/nasm/defines.h"
 #include "input/nasm/instruction.h"
 #include "input/nasm/labels.h"
 #include "input/nasm/line_feed.h"
 #include "input/nasm/literals.h"
 #include "input/nasm/symbols.h"
+#include "input/respell.h"
 #include "input/words.h"
 
 // NASM and YASM, with constants and repetition but without macros. A first pass finds the symbols,
@@ -38,6 +38,22 @@ bool mentions_here(std::string_view text) {
   return contains(text, "$") && std::ranges::count(split(text, " \t,+-*()[]"), "$") > 0;
 }
 
+// `nasm -E` spells "align 16" as "times (((16) - (($-$$) % (16))) % (16)) nop", and alignb with
+// resb.
+std::optional<std::string> as_alignment(std::string_view text) {
+  const std::string_view keyword = take_word(text);
+  const size_t offset = text.find(") - (($-$$) % (");
+  if (!is_any_of(keyword, {"times", "resb"}) || !text.starts_with("(((") ||
+      offset == std::string_view::npos) {
+    return std::nullopt;
+  }
+  const std::string_view bytes = text.substr(3, offset - 3);
+  const std::string count = fmt::format("((({0}) - (($-$$) % ({0}))) % ({0}))", bytes);
+  if (!text.starts_with(count)) return std::nullopt;
+  const std::string_view fill = trim(text.substr(count.size()));
+  return fmt::format("align {}{}{}", bytes, fill.empty() ? "" : ", ", fill);
+}
+
 class NasmReader {
  public:
   NasmReader(std::span<const std::string_view> lines, Source& source)
@@ -49,6 +65,7 @@ class NasmReader {
     line.written = text;
     try {
       if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+      if (std::optional<std::string> align = as_alignment(text)) text = source_.keep(*align);
       if (text.starts_with('%')) {
         read_preprocessor_line(text, line);
       } else if (text = expand(text); !text.empty() && !read_directive(text)) {
@@ -147,20 +164,25 @@ class NasmReader {
                is_any_of(keyword, {"use16", "use32"})) {
       fail("only 64-bit code can be analysed");
     } else if (is_any_of(keyword, {"absolute"})) {
-      fail("this directive is not supported; give the object");
+      start_offsets(number(rest));
     } else {
-      return is_any_of(keyword, {"bits", "use64", "extern", "cpu", "alignmode", "common", "org"});
+      return is_any_of(keyword, {"bits", "use64", "extern", "cpu", "alignmode", "common", "org",
+                                 "sectalign", "warning", "list"});
     }
     return true;
   }
 
-  // Its labels are offsets from 0.
+  // The labels that follow are plain numbers.
+  void start_offsets(uint64_t first) {
+    if (data_ != &structure_end_) data_around_structure_ = data_;
+    structure_end_ = {first};
+    data_ = &structure_end_;
+  }
+
   void open_structure(std::string_view operands) {
     structure_ = scope_ = take_nasm_name(operands);
     expect_nasm_end(operands);
-    if (data_ != &structure_end_) data_around_structure_ = data_;
-    structure_end_ = {};
-    data_ = &structure_end_;
+    start_offsets(0);
     symbols_.define_label(structure_, {"", *data_});
   }
 
@@ -231,10 +253,10 @@ class NasmReader {
       source_.add(".endr", line.written);
     } else if (is_any_of(keyword, {"align", "alignb"})) {
       const int64_t alignment = take_nasm_expression(rest, lookup).number();
-      if (take_nasm_sign(rest, ",") && is_any_of(rest, {"nop"})) rest = "";
+      std::string fill = long_nops_ ? "" : ", 0x90";
+      if (take_nasm_sign(rest, ",")) fill = fmt::format(", {}", take_fill_byte(rest, lookup));
       expect_nasm_end(rest);
-      source_.add_made(fmt::format(".balign {}{}", alignment, long_nops_ ? "" : ", 0x90"),
-                       line.written);
+      source_.add_made(fmt::format(".balign {}{}", alignment, fill), line.written);
     } else if (is_any_of(keyword, {"times"})) {
       const std::string count = take_nasm_expression(rest, lookup).text();
       NasmInstruction repeated = translate(rest, line, lookup);
@@ -244,6 +266,13 @@ class NasmReader {
     } else {
       add_instruction(translate(line.statement, line, lookup), line.written);
     }
+  }
+
+  static int64_t take_fill_byte(std::string_view& text, const NasmLookup& lookup) {
+    const std::string_view word = take_nasm_name(text);
+    if (is_any_of(word, {"db"})) return take_nasm_expression(text, lookup).number();
+    if (!is_any_of(word, {"nop", "int3"})) fail("the padding must be nop, int3 or one byte");
+    return is_any_of(word, {"nop"}) ? 0x90 : 0xcc;
   }
 
   static NasmInstruction translate(std::string_view statement, const NasmLine& line,

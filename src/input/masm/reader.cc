@@ -1,0 +1,193 @@
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "base/text.h"
+#include "input/dialect.h"
+#include "input/masm/lines.h"
+#include "input/masm/operands.h"
+#include "input/respell.h"
+#include "input/stray_names.h"
+#include "input/words.h"
+
+// MSVC's listings (/FA, /FAs, /FAc) and plain MASM. Data segments are left out, which makes their
+// symbols external.
+
+namespace portent {
+namespace {
+
+// On AArch64 names stand between bars.
+std::string_view without_bars(std::string_view name) {
+  const bool barred = name.size() > 2 && name.starts_with('|') && name.ends_with('|');
+  return barred ? name.substr(1, name.size() - 2) : name;
+}
+
+// The text before a keyword such as PROC, which may be a whole declaration; "" if there is none.
+std::string_view name_before(std::string_view line,
+                             std::initializer_list<std::string_view> keywords) {
+  for (std::string_view rest = line; !rest.empty();) {
+    const std::string_view word = take_word(rest);
+    if (std::ranges::count(keywords, word) > 0) return trim({line.begin(), word.begin()});
+  }
+  return "";
+}
+
+class MasmReader {
+ public:
+  MasmReader(Source& source, MasmNames& names)
+      : source_(source),
+        names_(names),
+        operands_(names, [this](std::string_view name) { return symbol(name); }) {}
+
+  void read_line(const MasmLine& line) {
+    source_.line = line.number;
+    if (line.objection.empty()) {
+      read_statement(line.statement);
+    } else if (in_code_) {
+      source_.add_fault(line.objection, line.statement);
+    }
+    if (!source_.add_comment(line.comment) && line.statement.empty() && !line.comment.empty()) {
+      read_source_position(line.comment.substr(1));
+    }
+  }
+
+  const StrayNames& stray_names() const { return stray_names_; }
+
+ private:
+  // "; File C:\src\k.c", then "; Line 3" or "; 3    : s += x[i];".
+  void read_source_position(std::string_view comment) {
+    const std::string_view first = take_word(comment);
+    if (first == "File") source_.compiled_from = {source_.files.number_of(comment), 0};
+    const auto line = parse_decimal(first == "Line"            ? comment
+                                    : comment.starts_with(':') ? first
+                                                               : "");
+    if (line) source_.compiled_from.line = *line;
+  }
+
+  void read_statement(std::string_view line) {
+    if (line.empty()) return;
+    std::string_view rest = line;
+    const std::string_view first = take_word(rest);
+    std::string_view value = rest;
+    const std::string_view second = take_word(value);
+    if (is_any_of(second, {"segment"})) {
+      in_code_ = contains(to_lower(first), "text") || contains(value, "CODE");
+    } else if (is_any_of(first, {".code", ".data", ".data?", ".const"})) {
+      in_code_ = is_any_of(first, {".code"});
+    } else if (is_any_of(second, {"=", "equ", "textequ"})) {
+      names_.define(first, value);
+    } else if (is_any_of(second, {"proc"})) {
+      open_procedure(without_bars(first));
+    } else if (line.ends_with(" PROC") && !is_declaration(first, second)) {
+      open_procedure(name_before(line, {"PROC"}));
+    } else if (is_any_of(second, {"endp"}) || is_any_of(first, {"endp"}) ||
+               line.ends_with(" ENDP")) {
+      if (!procedure_.empty()) source_.close_function(std::exchange(procedure_, ""));
+    } else if (is_any_of(second, {"label"}) && is_any_of(value, {"near", "proc"})) {
+      add_label(first);
+    } else if (in_code_ && !is_declaration(first, second) &&
+               (first.ends_with(':') || name_before(line, {"DB", "DW", "DD", "DQ"}).empty())) {
+      read_code(line);
+    }
+  }
+
+  static bool is_declaration(std::string_view first, std::string_view second) {
+    return (first.starts_with('.') && !first.ends_with(':')) ||
+           is_any_of(second, {"ends", "label", "proto"}) ||
+           (!data_directive_for(second).empty() && !first.ends_with(':')) ||
+           is_any_of(first, {"include", "includelib", "public", "extrn", "extern", "externdef",
+                             "title", "ttl", "option", "end", "comm", "org", "assume", "alias",
+                             "area", "import", "export"});
+  }
+
+  void open_procedure(std::string_view name) {
+    in_code_ = true;
+    procedure_ = name;
+    ++procedures_;
+    earlier_labels_.merge(own_labels_);
+    own_labels_.clear();
+    // The compiler's npad counts on this.
+    source_.add(".p2align 4");
+    source_.open_function(name);
+  }
+
+  void add_label(std::string_view name) {
+    own_labels_.insert(names_.spelling(name));
+    source_.add_made((name == "@@" ? "1" : symbol(name)) + ":");
+  }
+
+  void read_code(std::string_view line) {
+    const std::string_view label = first_word(line);
+    if (label.ends_with(':') || (label == line && label.starts_with('|'))) {
+      add_label(without_bars(label.substr(0, label.find(':'))));
+      take_word(line);
+    }
+    if (line.empty()) return;
+    std::string_view operands = line;
+    const std::string_view mnemonic = take_mnemonic(operands);
+    if (mnemonic == "npad") {
+      source_.add_made(fmt::format(".nops {0}, {0}", operands), line);
+    } else if (is_any_of(mnemonic, {"align"})) {
+      source_.add_made(".balign " + operands_.expression(operands), line);
+    } else if (const std::string_view data = data_directive_for(mnemonic); !data.empty()) {
+      source_.add_made(respell_intel(fmt::format("{} {}", data, operands_.expression(operands))),
+                       line);
+    } else if (is_any_of(mnemonic, {"ret"}) && operands == "0") {
+      source_.add("ret", line);
+    } else if (source_.options.isa == Isa::X86) {
+      add_x86_instruction(mnemonic == "rex_jmp" ? "jmp" : mnemonic, operands, line);
+    } else {
+      add_aarch64_instruction(mnemonic, operands, line);
+    }
+  }
+
+  void add_x86_instruction(std::string_view mnemonic, std::string_view operands,
+                           std::string_view line) {
+    for (const std::string_view operand : split_operands(operands)) {
+      if (is_branch_mnemonic(mnemonic)) break;
+      if (operands_.is_stray_name(operand)) stray_names_.add(operand, source_.line, line);
+      // A register's size comes before that of a variable's declaration.
+      if (!names_.size_of(operand).empty())
+        source_.second_readings[source_.statements.size()] =
+            source_.keep(operands_.instruction(mnemonic, operands, true));
+    }
+    source_.add_made(operands_.instruction(mnemonic, operands, false), line);
+  }
+
+  void add_aarch64_instruction(std::string_view mnemonic, std::string_view operands,
+                               std::string_view line) {
+    std::vector<std::string> parts;
+    for (const std::string_view operand : split_operands(operands))
+      parts.push_back(operand.starts_with('|') ? symbol(without_bars(operand))
+                                               : std::string(operand));
+    source_.add_made(fmt::format("{} {}", mnemonic, join(parts, ", ")), line);
+  }
+
+  // Labels belong to their procedure.
+  std::string symbol(std::string_view name) const {
+    name = names_.spelling(name);
+    if (!earlier_labels_.contains(name)) return quote_symbol(name);
+    return quote_symbol(fmt::format("{}#{}", name, procedures_));
+  }
+
+  Source& source_;
+  MasmNames& names_;
+  MasmOperands operands_;
+  StrayNames stray_names_;
+  bool in_code_ = true;
+  std::string_view procedure_;
+  int procedures_ = 0;
+  std::unordered_set<std::string_view> own_labels_;
+  std::unordered_set<std::string_view> earlier_labels_;
+};
+
+}  // namespace
+
+void read_masm(std::span<const std::string_view> lines, Source& source) {
+  MasmNames names;
+  MasmReader reader(source, names);
+  for (const MasmLine& line : survey_masm(lines, source, names)) reader.read_line(line);
+  reader.stray_names().warn(source);
+}
+
+}  // namespace portent

@@ -1,0 +1,81 @@
+"""Hand-written MASM. The bytes follow from the rules of Microsoft's reference."""
+import pytest
+
+from test_spellings import code_of
+
+MASM = """\
+COMMENT ! Nothing here is code:
+  add rax, rax !
+source EQU <rbx>
+total TEXTEQU <rax>
+.data
+count QWORD 1
+.code
+f PROC
+{}
+f ENDP
+END
+"""
+
+
+@pytest.mark.parametrize("line, start", [
+    ("mov total, source", "4889d8"), ("mov eax, 101b", "b805000000"), ("inc count", "48ff05"),
+    ("shl count, cl", "48d325")])
+def test_masm(portent, line, start):
+    [code] = code_of(portent, MASM.format(line), "skylake")
+    assert code.startswith(start)
+
+
+def test_a_masm_comment_must_end(portent):
+    done = portent.run("-", stdin=".code\nf PROC\nret\nCOMMENT !\nf ENDP\n", status=1)
+    assert "never closed" in done.stderr
+
+
+@pytest.mark.parametrize("line, code", [
+    ("mov eax, [rdi+8*(rax+1)]", "8b44c708"),
+    ("vaddps zmm0, zmm1, REAL4 BCST [rdi]", "62f174585807")])
+def test_operands_in_masm(portent, line, code):
+    assert code_of(portent, MASM.format(line), "icelake-server") == [code]
+
+
+@pytest.mark.parametrize("before, operand, value", [
+    ("", "010", 10), ("", "17o", 15), ("", "10t + 101y", 15), ("", "1 or 2 and 4", 1),
+    ("", "7 mod 4", 3), ("", "not 0 and 3 + 4", 7), ("", "(2 gt 1) and 9", 9),
+    ("", "1 + \\\n2", 3), ("N = 4+4", "N*2", 16), ("N equ 1+2", "n*3", 9),
+    ("N textequ <1+2>", "N*3", 7), ("N = 1\nN = N+1", "N", 2), ("", "LATER", 5),
+    ("IFNDEF LINUX\nN = 1\nELSE\nN = 2\nENDIF", "N", 1),
+    ("K = 2\nif K eq 1\nN = 1\nelseif K eq 2\nN = 2\nelse\nN = 3\nendif", "N", 2),
+    ("if 0\nif 1\nN = 1\nelse\nN = 2\nendif\nelse\nN = 3\nendif", "N", 3),
+    ("N = 1\nunused MACRO\nREPT 2\nENDM\nN = 2\nENDM", "N", 1),
+    ("option casemap:none\nn = 1\nN = 2", "n", 1)])
+def test_constants(portent, before, operand, value):
+    text = f"{before}\n.code\nf PROC\nmov al, {operand}\nf ENDP\nLATER equ 5\n"
+    assert code_of(portent, text, "skylake") == [f"b0{value:02x}"]
+    assert portent.run("-", stdin=text).stderr == ""
+
+
+@pytest.mark.parametrize("label, target", [
+    ("Again:", "again"), ("again LABEL NEAR", "again"), ("again:", "near ptr again")])
+def test_each_procedure_finds_its_own_label(portent, label, target):
+    text = ".code\n" + "".join(f"{name} PROC\n{label}\ndec edx\njnz {target}\nret\n{name} ENDP\n"
+                               for name in "fg")
+    assert [each["kind"] for each in portent.regions(text, "skylake")] == ["loop", "loop"]
+
+
+def test_a_call_of_a_variable_goes_through_it(portent):
+    assert code_of(portent, MASM.format("call count"), "skylake")[0].startswith("ff15")
+
+
+@pytest.mark.parametrize("body, cause", [
+    (".repeat\ndec edx\n.until zero?", ":9: this directive"), (".radix 16", ":9: only a radix"),
+    ("REPT 2\nnop\nENDM", ":9: MASM's macros"), ("m MACRO\nnop\nENDM\nM", ":12: MASM's macros"),
+    ("if 0", "an IF is never closed")])
+def test_what_would_be_misread_is_refused(portent, body, cause):
+    assert cause in portent.run("-", stdin=MASM.format(body), status=1).stderr
+
+
+@pytest.mark.parametrize("body, doubt", [
+    ("add rax, rxc", "'rxc' is not a register"), (".model flat\nnop", "32-bit code"),
+    ("include k.inc\nifdef WIDE\nnop\nendif\nnop", ":10: this condition is not known")])
+def test_a_guess_gets_a_warning(portent, body, doubt):
+    assert doubt in portent.run("-", stdin=MASM.format(body)).stderr
