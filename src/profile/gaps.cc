@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <map>
 
 #include "analysis/region_builder.h"
 #include "profile/sampler.h"
@@ -31,31 +32,54 @@ std::string unsampled_time_warning(const SampleReach& reach) {
       std::min(10 * reach.frequency, kHighestFrequency));
 }
 
-constexpr int kFirstSignalStatus = 128;
-
-void warn_of_signals(Profile& profile) {
-  const auto was_signalled = [](const ProfiledRank& rank) {
-    const int signal = rank.exit_status.value_or(0) - kFirstSignalStatus;
-    return signal > 0 && signal < NSIG;
-  };
-  const auto first = std::ranges::find_if(profile.ranks, was_signalled);
-  if (first == profile.ranks.end()) return;
-  const auto count = std::ranges::count_if(profile.ranks, was_signalled);
-  profile.warnings.push_back(fmt::format(
-      "{} ended with a status such as a signal gives ({}), so the work may be unfinished.",
-      profile.ranks.size() == 1 ? "The program"
-                                : fmt::format("{} of the {} ranks", count, profile.ranks.size()),
-      first->exit_status.value_or(0)));
+bool is_status_of_signal(int status) {
+  constexpr int kFirstSignalStatus = 128;
+  return status > kFirstSignalStatus && status < kFirstSignalStatus + NSIG;
 }
 
-void note_failure(Profile& profile) {
-  const auto failed = std::ranges::find_if(profile.ranks, [](const ProfiledRank& rank) {
-    return rank.exit_status > 0 && rank.exit_status <= kFirstSignalStatus;
-  });
-  if (failed == profile.ranks.end()) return;
-  profile.notes.push_back(fmt::format("{} exited with status {}.",
-                                      profile.ranks.size() == 1 ? "The program" : "A rank",
-                                      failed->exit_status.value_or(0)));
+struct FailedRanks {
+  size_t count = 0;
+  // "134 on rank 1; 143 on rank 0 and 2 more", or just "134".
+  std::string statuses;
+};
+
+// A launcher kills the other ranks once one has failed, so the rarest status comes first.
+FailedRanks find_failed_ranks(const Profile& profile, bool by_signal) {
+  std::map<int, std::vector<const ProfiledRank*>> by_status;
+  for (const ProfiledRank& rank : profile.ranks) {
+    const int status = rank.exit_status.value_or(0);
+    if (status != 0 && is_status_of_signal(status) == by_signal) by_status[status].push_back(&rank);
+  }
+  FailedRanks failed;
+  std::multimap<size_t, std::string> by_count;
+  for (const auto& [status, ranks] : by_status) {
+    const std::optional<int> number = ranks.front()->number;
+    std::string text = std::to_string(status);
+    if (number) text += fmt::format(" on rank {}", *number);
+    if (number && ranks.size() > 1) text += fmt::format(" and {} more", ranks.size() - 1);
+    by_count.emplace(ranks.size(), text);
+    failed.count += ranks.size();
+  }
+  for (const auto& [count, text] : by_count)
+    failed.statuses += (failed.statuses.empty() ? "" : "; ") + text;
+  return failed;
+}
+
+std::string name_ranks(const Profile& profile, size_t count) {
+  return profile.ranks.size() == 1 ? "The program"
+                                   : fmt::format("{} of the {} ranks", count, profile.ranks.size());
+}
+
+void report_failures(Profile& profile) {
+  if (const FailedRanks killed = find_failed_ranks(profile, true); killed.count > 0) {
+    profile.warnings.push_back(fmt::format(
+        "{} ended with a status such as a signal gives ({}), so the work may be unfinished.",
+        name_ranks(profile, killed.count), killed.statuses));
+  }
+  if (const FailedRanks failed = find_failed_ranks(profile, false); failed.count > 0) {
+    profile.notes.push_back(fmt::format("{} exited with status {}.",
+                                        name_ranks(profile, failed.count), failed.statuses));
+  }
 }
 
 // `workers` share the work; the others in `spread` only help now and then.
@@ -147,8 +171,7 @@ void warn_of_gaps(const SampleReach& reach, Profile& profile) {
             : fmt::format("{} of the {} recordings {}", cut_short, profile.ranks.size(),
                           cut_short == 1 ? "was" : "were")));
   }
-  warn_of_signals(profile);
-  note_failure(profile);
+  report_failures(profile);
   if (profile.lost_samples > 0) {
     profile.warnings.push_back(fmt::format(
         "The kernel dropped {} because a buffer was full; record with a lower --frequency or a "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/error.h"
 #include "profile/gaps.h"
@@ -58,6 +59,10 @@ class RecordingMerger {
     for (size_t rank = 0; rank < profile_.ranks.size(); ++rank)
       profile_.user_seconds += std::max(user_seconds_[rank], profile_.ranks[rank].time.seconds);
     warn_of_gaps(reach_, profile_);
+    if (programs_.size() > 1) {
+      profile_.notes.push_back(fmt::format(
+          "The recordings are of {} programs; the title names the first.", programs_.size()));
+    }
     for (const auto& [core, ranks] : ranks_by_core_) merged_.cores.push_back(core);
     std::ranges::stable_sort(merged_.cores, std::greater(),
                              [&](const std::string& core) { return ranks_by_core_[core]; });
@@ -71,6 +76,7 @@ class RecordingMerger {
       profile_.command = header.command;
       profile_.event = header.event;
     }
+    if (!header.command.empty()) programs_.insert(header.command.front());
     ProfiledRank rank{.number = header.rank,
                       .host = header.host,
                       .seconds_per_sample = seconds_per_sample(recording),
@@ -130,6 +136,7 @@ class RecordingMerger {
   Profile& profile_;
   MergedSamples merged_;
   SampleReach reach_;
+  std::set<std::string> programs_;
   // By rank.
   std::vector<double> user_seconds_;
   std::map<ModuleIdentity, uint32_t> known_modules_;

@@ -405,7 +405,19 @@ def test_long_rows_stream_though_their_index_restarts(portent, tmp_path, index_b
     assert bool(loop["waiting_on_memory"]) == waits
 
 
-def test_a_failed_run_is_named(portent, binaries, tmp_path):
+@pytest.mark.parametrize("status", [1, 255])
+def test_a_failed_run_is_named(portent, binaries, tmp_path, status):
     write_recording(tmp_path / "a.recording")
-    edit(tmp_path / "a.recording", "end 0", "end 1")
-    assert "status 1" in str(portent.json("report", tmp_path, "--binaries", binaries)["notes"])
+    edit(tmp_path / "a.recording", "end 0", f"end {status}")
+    notes = portent.json("report", tmp_path, "--binaries", binaries)["notes"]
+    assert f"The program exited with status {status}." in notes
+
+
+def test_the_rank_that_failed_comes_before_those_killed_for_it(portent, tmp_path):
+    for rank, (program, status) in enumerate([("a", 143), ("b", 134), ("b", 143)]):
+        (tmp_path / f"{rank}.recording").write_text(
+            f"portent-recording 1\nargument {program}\nrank {rank} 3\nevent cpu-clock 1000000 0\n"
+            f"end {status} 0 0\n")
+    report = portent.json("report", tmp_path, "--all-runs")
+    assert "(134 on rank 1; 143 on rank 0 and 1 more)" in str(report["warnings"])
+    assert "of 2 programs" in str(report["notes"])
