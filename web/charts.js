@@ -43,7 +43,7 @@ function timelineChart(detail, listing) {
     html("span", { style: `left:${scaled(i * step)}` }, String(i * step)));
   return panel("Timeline of the first iterations",
     html("div", { class: "scrolls", tabindex: 0 },
-      html("div", { class: "timeline-row faint" }, html("span"), html("span", {}, "Cycle"),
+      html("div", { class: "timeline-row axis faint" }, html("span"), html("span", {}, "Cycle"),
         html("span", { class: "track ticks" }, ticks)),
       rows),
     legend(TIMELINE_STAGES));

@@ -20,8 +20,7 @@ function whatIfPanel(report, detail) {
     report.scenarios[key], bar(outcome.cycles / detail.cycles), formatCycles(outcome.cycles),
     html("b", { class: outcome.speedup > 1 ? "good" : "faint" }, formatSpeedup(outcome.speedup)),
   ]] : []));
-  return panel("What if", rows.length === 0 ? html("p", { class: "faint" }, "This code runs once.")
-    : plainTable(["Upper bounds", "", "Cycles", "Speedup"], rows));
+  return panel("What if", plainTable(["Upper bounds", "", "Cycles", "Speedup"], rows));
 }
 
 /** @type {(advice: Advice, detail: Detail, listing: Listing) => HTMLElement} */
@@ -72,10 +71,13 @@ function vectorizationPanel({ vectorization }) {
 /** @type {(report: Report, detail: Detail) => Child[]} */
 function analysisPanels(report, detail) {
   const listing = new Listing(detail);
+  const isAdvised = Object.values(detail.what_if).some(Boolean);
   return [
     ...detail.warnings.map((text) => html("p", { class: "warning" }, text)),
-    html("div", { class: "pair" }, verdictPanel(detail), whatIfPanel(report, detail)),
-    panel("Advice", detail.advice.length === 0
+    html("div", { class: "pair" }, verdictPanel(detail), isAdvised ? whatIfPanel(report, detail)
+      : panel("What if", html("p", { class: "faint" },
+        "A path that returns or passes through an inner loop has no such figures, and no advice."))),
+    isAdvised && panel("Advice", detail.advice.length === 0
       ? html("p", { class: "faint" }, "Nothing in this code points to a change.")
       : html("ol", { class: "advice" }, detail.advice.map((advice) => adviceItem(advice, detail, listing)))),
     listing.element,
@@ -89,6 +91,7 @@ function analysisPanels(report, detail) {
 /** @type {(report: Report, index: number) => Child} */
 function withoutAnalysis(report, index) {
   const row = report.rows[index];
+  if (row.spin_wait) return false;
   if (row.innermost) {
     return html("p", {}, "This page does not hold its full analysis. ", html("code", {}, "portent analyze"),
       " gives it for ", html("code", {}, `--loop ${row.id}`), ".");
@@ -102,9 +105,12 @@ function withoutAnalysis(report, index) {
 /** @type {(report: Report, index: number, section: HTMLElement) => void} */
 function showDetail(report, index, section) {
   const row = report.rows[index];
+  const full = fullName(report, index);
+  const brief = fullName(report, index, briefName);
   section.replaceChildren();
   fill(section, {}, [
-    html("h2", {}, fullName(report, index), " ", html("span", { class: "faint" }, row.place)),
+    html("h2", {}, brief, " ", html("span", { class: "faint" }, row.place)),
+    brief !== full && html("p", { class: "faint" }, full),
     row.facts && html("dl", {}, row.facts.flatMap(({ label, text }) =>
       [html("dt", {}, label), html("dd", {}, text)])),
     row.memory_wait && html("p", { class: "warning" },

@@ -73,8 +73,14 @@ class Listing {
    * @param {HTMLElement[]} rows
    */
   static rove(rows) {
+    let stop = rows[0];
     rows.forEach((row, position) => {
       row.tabIndex = position === 0 ? 0 : -1;
+      row.addEventListener("focus", () => {
+        stop.tabIndex = -1;
+        stop = row;
+        stop.tabIndex = 0;
+      });
       row.addEventListener("keydown", (event) => {
         const next = moveCursor(event.key, position, rows.length);
         if (next === null) return;

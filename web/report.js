@@ -2,12 +2,15 @@
 
 const CARDS_SHOWN = 4;
 
-/** @type {(report: Report, index: number) => string} A loop's name with its function's. */
-function fullName(report, index) {
+/** @type {(row: Row) => string} */
+const briefName = (row) => row.brief ?? row.name;
+
+/** @type {(report: Report, index: number, nameOf?: (row: Row) => string) => string} With its function's. */
+function fullName(report, index, nameOf = (row) => row.name) {
   const row = report.rows[index];
   let root = row;
   while (root.parent >= 0) root = report.rows[root.parent];
-  return root === row ? row.name : `${root.name}, ${row.name}`;
+  return root === row ? nameOf(row) : `${nameOf(root)}, ${row.name}`;
 }
 
 /** @type {(name: string) => HTMLElement[]} Cut before its loop's number and core, which tell rows apart. */
@@ -44,7 +47,7 @@ function loopCard(report, index) {
   const gains = (row.speedup ?? 1) > 1;
   const name = fullName(report, index);
   return html("a", { class: "card", href: `#row-${index}` },
-    html("strong", { class: "name", title: name }, clippedName(name)),
+    html("strong", { class: "name", title: name }, clippedName(fullName(report, index, briefName))),
     html("span", { class: "faint clipped" }, row.place),
     html("span", { class: gains ? "figure good" : "figure faint" },
       gains ? `up to ${formatSpeedup(row.speedup ?? 1)}` : "no gain predicted"),
@@ -68,7 +71,7 @@ function overallGains(overall) {
 function showOverview(report, best) {
   document.title = `${report.title} – portent`;
   fill(byId("heading"), {}, [
-    html("h1", { class: "clipped", title: report.title }, report.title),
+    html("h1", { title: report.title }, report.title),
     html("p", {}, report.subtitle),
     html("p", { class: "faint" }, report.notes.join(" ")),
     report.warnings.map((text) => html("p", { class: "warning" }, text)),

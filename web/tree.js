@@ -8,24 +8,34 @@ const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
  * @typedef {object} Column
  * @property {keyof Row} key
  * @property {string} title
- * @property {string} width
+ * @property {number} rems Its least width.
+ * @property {number} [growth] Its share of the room that is left.
  * @property {(value: number) => Child | Child[]} [format] Only for numbers.
  */
 
 /** @type {Column[]} */
 const TREE_COLUMNS = [
-  { key: "name", title: "Function or loop", width: "minmax(11rem, 3fr)" },
-  { key: "coverage", title: "Total", width: "7.5rem", format: (value) => [bar(value / 100), formatPercent(value)] },
-  { key: "own", title: "Own", width: "4.2rem", format: (value) => formatPercent(value) },
-  { key: "seconds", title: "Seconds", width: "5.4rem", format: (value) => value.toFixed(2) },
-  { key: "cycles", title: "Cycles", width: "4.8rem", format: (value) => formatCycles(value) },
-  { key: "hot_path_cycles", title: "Hot path", width: "5.6rem", format: (value) => formatCycles(value) },
-  { key: "bottleneck", title: "Bottleneck", width: "7.2rem" },
-  { key: "width", title: "Vectors", width: "5.2rem", format: (bits) => (bits ? `${bits} bits` : "scalar") },
-  { key: "speedup", title: "Gain", width: "4.4rem", format: (value) => value > 1 && formatSpeedup(value) },
-  { key: "advice", title: "Advice", width: "minmax(8rem, 3fr)" },
-  { key: "place", title: "Where", width: "minmax(7rem, 2.5fr)" },
+  { key: "name", title: "Function or loop", rems: 11, growth: 3 },
+  { key: "coverage", title: "Total", rems: 7.5, format: (value) => [bar(value / 100), formatPercent(value)] },
+  { key: "own", title: "Own", rems: 4.2, format: (value) => formatPercent(value) },
+  { key: "seconds", title: "Seconds", rems: 5.4, format: (value) => value.toFixed(2) },
+  { key: "cycles", title: "Cycles", rems: 4.8, format: (value) => formatCycles(value) },
+  { key: "hot_path_cycles", title: "Hot path", rems: 5.6, format: (value) => formatCycles(value) },
+  { key: "bottleneck", title: "Bottleneck", rems: 7.2 },
+  { key: "width", title: "Vectors", rems: 5.2, format: (bits) => (bits ? `${bits} bits` : "scalar") },
+  { key: "speedup", title: "Gain", rems: 4.4, format: (value) => value > 1 && formatSpeedup(value) },
+  { key: "advice", title: "Advice", rems: 8, growth: 3 },
+  { key: "place", title: "Where", rems: 7, growth: 2.5 },
 ];
+
+/** @type {(column: Column) => string} */
+const columnWidth = ({ rems, growth }) => (growth ? `minmax(${rems}rem, ${growth}fr)` : `${rems}rem`);
+
+/** @type {(row: Row) => Row} While a loop waits, that matters more than any advice. */
+function withWaitAsAdvice(row) {
+  if (row.spin_wait) return { ...row, advice: "Spin-wait" };
+  return row.memory_wait ? { ...row, advice: "Waiting on memory" } : row;
+}
 
 /** The sortable tree of functions and loops. Only the rows in view are in the document. */
 class LoopTree {
@@ -35,7 +45,7 @@ class LoopTree {
    */
   constructor(report, section) {
     this.report = report;
-    this.rows = report.rows;
+    this.rows = report.rows.map(withWaitAsAdvice);
     this.columns = TREE_COLUMNS.filter(({ key }) => this.rows.some((row) => row[key] !== undefined));
     /** @type {Column | undefined} */
     this.order = this.columns.find(({ key }) => key === "coverage");
@@ -56,7 +66,8 @@ class LoopTree {
     this.count = html("span", { class: "faint", "aria-live": "polite" });
     this.grid = html("div", {
       class: "tree", role: "treegrid", tabindex: 0, "aria-label": "Functions and loops",
-      style: `--columns:${this.columns.map(({ width }) => width).join(" ")};` +
+      style: `--columns:${this.columns.map(columnWidth).join(" ")};` +
+        `--least-width:${this.columns.reduce((sum, { rems }) => sum + rems, 0)}rem;` +
         `--row:${TREE_ROW_HEIGHT}px;max-height:${(TREE_ROWS_SHOWN + 1.5) * TREE_ROW_HEIGHT}px`,
     }, this.header, this.body);
     this.grid.addEventListener("scroll", () => this.draw());
@@ -181,7 +192,7 @@ class LoopTree {
     const { index, depth } = this.lines[position];
     const row = this.rows[index];
     const cells = this.columns.slice(1).map(({ key, format }) => {
-      const value = key === "advice" && row.memory_wait ? "Waiting on memory" : row[key];
+      const value = row[key];
       if (value === undefined) return html("div", { role: "gridcell" });
       return format ? html("div", { role: "gridcell", class: "number" }, format(Number(value)))
         : html("div", { role: "gridcell", class: "clipped", title: String(value) }, String(value));
@@ -203,6 +214,7 @@ class LoopTree {
   nameCell(index, depth) {
     const deepest = 10;
     const name = this.flat ? fullName(this.report, index) : this.rows[index].name;
+    const brief = this.flat ? fullName(this.report, index, briefName) : briefName(this.rows[index]);
     const twisty = html("span", { class: "twisty", "aria-hidden": "true" });
     if (this.parents.has(index)) {
       twisty.addEventListener("click", (event) => {
@@ -212,7 +224,7 @@ class LoopTree {
     }
     return html("div", {
       role: "gridcell", class: "name", title: name, style: `padding-left:${Math.min(depth, deepest)}rem`,
-    }, twisty, clippedName(name));
+    }, twisty, clippedName(brief));
   }
 
   /**

@@ -7,6 +7,7 @@
  *
  * @typedef {object} Row A function or a loop. Each comes after its parent.
  * @property {string} name
+ * @property {string} [brief] A long name without its template arguments and outer scopes.
  * @property {number} parent A position in Report.rows, or -1.
  * @property {string} [id] Absent for a function.
  * @property {string} [place]
@@ -23,6 +24,7 @@
  * @property {string} [advice]
  * @property {string} [level] Of that advice.
  * @property {string} [memory_wait] Why it is thought to wait on memory.
+ * @property {boolean} [spin_wait]
  * @property {Fact[]} [facts]
  * @property {number} [detail] The number of the block that holds its Detail.
  *

@@ -12,6 +12,9 @@
 namespace portent {
 
 // A labelled sentence.
+// The characters of a name that fit a card or the tree.
+inline constexpr size_t kRoomForBriefName = 36;
+
 struct PageFact {
   std::string label;
   std::string text;

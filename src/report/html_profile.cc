@@ -46,8 +46,9 @@ Json profiled_function_row(const Profile& profile, const ProfiledFunction& funct
   }
   if (!module.problem.empty()) facts.push_back({"Not analysed", module.problem});
   Json row = time_columns(function.time);
-  row.merge(
-      Json::object({{"place", file_name_of(module.path)}, {"facts", page_facts_json(facts)}}));
+  row.merge(Json::object({{"brief", profiled_function_label(profile, function, kRoomForBriefName)},
+                          {"place", file_name_of(module.path)},
+                          {"facts", page_facts_json(facts)}}));
   return row;
 }
 
@@ -83,7 +84,10 @@ Json profiled_loop_row(const ProfiledLoop& loop, HtmlPage& page) {
                                              format_cycles(*loop.hot_path_cycles), loop.shape.paths,
                                              format_cycles(loop.shape.estimate->cycles))});
   }
-  if (loop.spin_waits) facts.push_back({"Spin-wait", "It waits for another thread or rank."});
+  if (loop.spin_waits) {
+    facts.push_back({"Spin-wait", "It waits for another thread or rank, so it is not analysed."});
+    row.set("spin_wait", true);
+  }
   row.set("facts", page_facts_json(facts));
   if (!loop.hot) return row;
   row.merge(page.add_detail(loop.hot->hot_path, loop.hot->quality,

@@ -1,6 +1,7 @@
 #include "report/html_sources.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "backend/name_pattern.h"
@@ -15,17 +16,23 @@ namespace {
 constexpr std::string_view kSourceFileNames =
     "*.c *.cc *.cpp *.cxx *.c++ *.h *.hh *.hpp *.hxx *.inc *.inl *.ipp *.tcc *.cu *.cuh *.m *.mm "
     "*.f *.for *.f77 *.f9? *.f0? *.rs *.go *.zig *.d *.swift *.jl *.ispc *.adb *.pyx *.s *.asm";
+// The standard library's headers have no extension.
+constexpr std::string_view kStandardHeaders = "*/include/c++/*";
 constexpr size_t kLargestSourceFile = 32 * kMebibyte;
 constexpr int kContextLines = 2;
 constexpr size_t kLongestSourceLine = 400;
+
+bool is_source_code(const std::string& path) {
+  const std::string plain = std::filesystem::path(path).lexically_normal();
+  return fits_any(to_lower(plain), kSourceFileNames) || fits_any(plain, kStandardHeaders);
+}
 
 }  // namespace
 
 const SourceExcerpts::File& SourceExcerpts::file(const std::string& path) {
   const auto [entry, is_new] = files_.try_emplace(path);
   File& found = entry->second;
-  if (!is_new || !fits_any(to_lower(path), kSourceFileNames) || !is_regular_file(path))
-    return found;
+  if (!is_new || !is_source_code(path) || !is_regular_file(path)) return found;
   try {
     found.contents = map_file(path, kLargestSourceFile);
     found.lines = split_lines(found.contents.text());

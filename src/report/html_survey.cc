@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "report/brief_name.h"
 #include "report/html_page.h"
 #include "report/html_report.h"
 #include "report/phrases.h"
@@ -68,7 +69,10 @@ void add_surveyed_function(const Survey& survey, const SurveyedFunction& functio
   RunOptions run = survey.run;
   run.timeline_iterations = kHtmlTimelineIterations;
   std::map<int, int> row_of;
-  row_of[-1] = page.add_row(surveyed_function_row(function, *survey.core), -1,
+  Json function_row = surveyed_function_row(function, *survey.core);
+  if (function.name.size() > kRoomForBriefName)
+    function_row.set("brief", brief_function_name(function.name, kRoomForBriefName));
+  row_of[-1] = page.add_row(std::move(function_row), -1,
                             function.name.empty() ? program.name : function.name);
   for (const int position : shown) {
     const SurveyedLoop& loop = function.loops[position];

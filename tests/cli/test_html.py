@@ -129,3 +129,25 @@ def test_a_long_name_keeps_its_loop_s_number_and_core(portent, tmp_path):
         return all(".tree .kept").filter((end) => end.getBoundingClientRect().right <=
           end.parentNode.getBoundingClientRect().right + 1).map((end) => end.textContent).sort();
         """) == [":1 on skylake", ":1 on znver4"]
+
+
+def test_the_tab_stop_of_a_listing_follows_the_focus(portent, tmp_path):
+    portent.run(assemble(tmp_path, function("f")), "--cpu", "skylake", "-o", tmp_path / "page.html")
+    assert browse(tmp_path / "page.html", """
+        const rows = all(".assembly tr:has(td)");
+        rows[2].dispatchEvent(new Event("focus"));
+        return rows.flatMap((row, position) => (row.tabIndex === 0 ? [position] : []));""") == [2]
+
+
+def test_a_spin_wait_is_marked_in_the_tree_and_found_by_the_filter(portent, tmp_path):
+    (tmp_path / "spin.s").write_text(".globl _start\n_start: pause\ntest %eax, %eax\njne _start\n")
+    link_app(tmp_path, source=tmp_path / "spin.s")
+    (tmp_path / "a.recording").write_text(
+        "portent-recording 1\ncore skylake\nevent cpu-clock 1000000 0\n"
+        "module 0 0123456789abcdef 0 0 /build/app\nstack 0 0+1002 -\nsamples 1 1 0*100\nend 0 0 0\n")
+    portent.run("report", tmp_path, "--binaries", tmp_path, "-o", tmp_path / "page.html")
+    assert "Spin-wait" in browse(tmp_path / "page.html", """
+        const filter = all("[type=search]")[0];
+        filter.value = "wait";
+        filter.dispatchEvent(new Event("input"));
+        return texts(".tree-body")[0];""")
