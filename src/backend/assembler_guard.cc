@@ -159,7 +159,9 @@ std::string_view ExpansionGuard::objection(llvm::StringRef statement) const {
     if (quoted || llvm::isAlnum(c)) continue;
     if (c == ',') operators = 0;
     if (std::strchr("([+-*/~!<>&|^%", c) && ++operators > kMaxOperatorsInOperand) {
-      return "the expression is too long";
+      static const std::string too_long = fmt::format(
+          "the expression is too long; the limit is {} operators", kMaxOperatorsInOperand);
+      return too_long;
     }
     // A macro's argument can bring in further statements, which would not be looked at.
     if (c != ';' && c != ':') continue;

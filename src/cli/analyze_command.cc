@@ -15,6 +15,8 @@
 namespace portent {
 namespace {
 
+constexpr int kDefaultTimelineIterations = 4;
+
 std::vector<LoopMeasurement> measure_regions(const Analysis& analysis) {
   LoopTimer timer;
   ProgressBar progress("Measuring");
@@ -63,7 +65,8 @@ class AnalyzeCommand : public Command {
   int run() override {
     if (file_.empty()) fail_usage("name a FILE to analyse, or - for standard input");
     if (views_.timeline || !trace_.empty() || output_.html())
-      options_.run.timeline_iterations = timeline_iterations_;
+      options_.run.timeline_iterations = timeline_iterations_.value_or(kDefaultTimelineIterations);
+    warn_of_idle_flags();
     AnalysisReport report{analyze_input()};
     report.source_text = source_text(report.analysis);
 
@@ -105,6 +108,18 @@ class AnalyzeCommand : public Command {
     flags.output_file("--graph", graph_, "Write the dependency graph as DOT, for Graphviz");
   }
 
+  void warn_of_idle_flags() const {
+    if (timeline_iterations_ && options_.run.timeline_iterations == 0)
+      print_warning("--timeline-iterations has no effect without --timeline or --trace");
+    if (!views_.summary) return;
+    if (output_.format() != "text") {
+      print_warning("--summary shortens only the text format");
+    } else if (views_.timeline || views_.simulation || views_.quality || views_.all_paths) {
+      print_warning(
+          "--summary leaves out what --timeline, --simulation, --quality and --all-paths add");
+    }
+  }
+
   Analysis analyze_input() const {
     const bool is_code = options_.load.hex && !is_regular_file(file_) && file_ != "-" &&
                          file_.find_first_of("./") == std::string::npos;
@@ -127,7 +142,7 @@ class AnalyzeCommand : public Command {
   AnalysisOptions options_;
   bool measure_ = false;
   AnalysisViews views_;
-  int timeline_iterations_ = 4;
+  std::optional<int> timeline_iterations_;
   std::string trace_;
   std::string graph_;
   OutputFlags output_;

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -26,6 +28,8 @@ portent \- predict, explain and measure the cycles of machine code
 .br
 .B portent
 .IR COMMAND " [" flags ]
+.br
+.B portent \-\-version
 .SH DESCRIPTION
 portent tells how many cycles a loop takes on an x86\-64 or AArch64 core, why, and what would make
 it faster. With no command it runs
@@ -42,6 +46,7 @@ A repeated flag's last value wins, unless the flag gathers a list.
   }
   return page + R"(.SH EXIT STATUS
 0 done, 1 bad input or a failed run, 2 bad usage, 3 a diff threshold passed.
+iaca, mca and nanobench give 1 for bad usage, as those tools do.
 .SH ENVIRONMENT
 .TP
 .B CC, CXX, FC
@@ -80,7 +85,10 @@ std::string bash_completion() {
     cases += completion_cases(command);
   }
   std::vector<std::string> cores;
-  for (const Core* core : modelled_cores()) cores.push_back(core->name());
+  for (const Core* core : modelled_cores()) {
+    cores.push_back(core->name());
+    std::ranges::copy(core->identity().aliases, std::back_inserter(cores));
+  }
   return fmt::format(R"(_portent_complete() {{
   local current=${{COMP_WORDS[COMP_CWORD]}} previous=${{COMP_WORDS[COMP_CWORD-1]}}
   local commands='{}' command=${{COMP_WORDS[1]}} words= listed=
@@ -91,7 +99,7 @@ std::string bash_completion() {
   case "$command $previous" in
     'generate generate') words='man bash' ;;
     'nanobench --cpu') ;;
-    *' --cpu') words='{}' ;;
+    *' --cpu' | *' --extends' | *' --arch' | *' -arch' | *-mcpu) words='{}' ;;
 {}  esac
   COMPREPLY=($(compgen -P "$listed" -W "$words" -- "$current"))
   if [[ $COMP_CWORD == 1 && $current != -* ]]; then

@@ -55,6 +55,7 @@ class InstrCommand : public Command {
 
   int run() override {
     if (words_.empty()) fail_usage("give an instruction, as in: portent instr 'imul rax, rbx'");
+    if (verbose_ && !measure_) print_warning("--verbose has no effect without --measure");
     const Snippet code = read_code();
     for (const std::string& warning : code.warnings) print_warning(warning);
     const std::vector<const Core*> cores = cores_for(code.isa);

@@ -72,7 +72,11 @@ int dispatch(std::string_view program, Arguments arguments) {
     print_error(fmt::format("'{}' is neither a command nor a file; see `portent --help`", first));
     return kExitUsage;
   }
-  return run_command(*command_named("analyze"), arguments);
+  const int status = run_command(*command_named("analyze"), arguments);
+  const auto late = std::ranges::find_if(arguments, command_named);
+  if (status == kExitUsage && late != arguments.end())
+    print_note(fmt::format("a command comes before its flags: portent {} ...", *late));
+  return status;
 }
 
 }  // namespace

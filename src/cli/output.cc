@@ -65,7 +65,7 @@ void OutputFlags::declare(Flags& flags, std::vector<std::string> formats) {
 std::string_view OutputFlags::format() const {
   if (!format_.empty()) return format_;
   for (const std::string& format : formats_) {
-    if (path_.ends_with("." + format)) return format;
+    if (to_lower(path_).ends_with("." + format)) return format;
   }
   return formats_.front();
 }

@@ -225,11 +225,6 @@ Comparison compare_builds(const Program& before, const Program& after,
   std::ranges::stable_sort(comparison.loops, {}, [](const LoopChange& change) {
     return std::pair(change.verdict, -std::abs(change.percent));
   });
-  if (!comparison.loops.empty() && std::ranges::none_of(comparison.loops, &LoopChange::matched)) {
-    comparison.mismatch = "No loop is in both builds, so nothing was compared: " +
-                          why_nothing_matches(comparison, before, after) + ".";
-    comparison.warnings.push_back(comparison.mismatch);
-  }
   for (const Program* program : {&before, &after}) {
     if (awaits_link_time_optimization(*program) && comparison.mismatch.empty()) {
       comparison.mismatch = fmt::format(
@@ -238,6 +233,12 @@ Comparison compare_builds(const Program& before, const Program& after,
           program->name);
       comparison.warnings.push_back(comparison.mismatch);
     }
+  }
+  if (comparison.mismatch.empty() && !comparison.loops.empty() &&
+      std::ranges::none_of(comparison.loops, &LoopChange::matched)) {
+    comparison.mismatch = "No loop is in both builds, so nothing was compared: " +
+                          why_nothing_matches(comparison, before, after) + ".";
+    comparison.warnings.push_back(comparison.mismatch);
   }
   add_loop_warnings(comparison);
   return comparison;

@@ -98,7 +98,8 @@ CoreDescription describe_from_table(Isa isa, std::string_view cpu) {
                    .llvm_cpu = std::string(own.exists() ? cpu : stand_in),
                    .has_model_file = false};
   core.identity.caveat = fmt::format(
-      "{} has no model file: its figures come from LLVM's table alone{}, unchecked, and its front "
+      "{} is used without a model file: its figures come from LLVM's table alone{}, unchecked, and "
+      "its front "
       "end is not modelled",
       cpu, owner ? fmt::format(" (borrowed from {})", *owner) : "");
   core.features_cpu = cpu;

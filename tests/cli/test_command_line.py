@@ -99,6 +99,7 @@ def test_help_and_the_manual_page_cover_the_flags(portent):
 @pytest.mark.parametrize("typed, completed", [
     ("bat", "batch"), ("diff --fail", "--fail-above"), ("k.s --mode un", "unrolled"),
     ("--cpu hasw", "haswell"), ("--cpu skylake,hasw", "skylake,haswell"), ("--format = j", "json"),
+    ("calibrate --extends ZEN4", "ZEN4"), ("mca -mcpu = hasw", "haswell"),
     ("generate m", "man"), ("record -- app --cpu hasw", "")])
 def test_bash_completes(portent, typed, completed):
     script = portent.run("generate", "bash").stdout + (
@@ -115,3 +116,12 @@ def test_a_choice_that_a_later_flag_replaces_gets_a_warning(portent, flag, first
     assert f"only the last {flag} counts" in twice.stderr
     once = portent.run("-", flag, last, stdin=code)
     assert (once.stdout, once.stderr) == (twice.stdout, "")
+
+
+@pytest.mark.parametrize("words, status, hint", [
+    ("- --timeline-iterations 7", 0, "no effect without --timeline"),
+    ("- --summary --timeline", 0, "--summary leaves out"),
+    ("- --summary --format json", 0, "only the text"), ("instr nop --verbose", 0, "no effect"),
+    ("--cpu skylake diff a b", 2, "comes before its flags: portent diff")])
+def test_a_flag_that_cannot_act_is_named(portent, words, status, hint):
+    assert hint in portent.run(*words.split(), stdin="add %rax, %rbx\n", status=status).stderr
