@@ -72,6 +72,13 @@ std::string_view no_code_warning(const Program& program) {
              : "The file holds no code. An object built with -flto has none until it is linked.";
 }
 
+// A line that does not assemble leaves a placeholder.
+bool has_assembled_instruction(const Program& program) {
+  return std::ranges::any_of(program.statements, [&](const Statement& each) {
+    return each.kind == Statement::Kind::Instruction && program.faults_in(each.range).empty();
+  });
+}
+
 int usable_processors() {
   cpu_set_t allowed;
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0
@@ -102,11 +109,7 @@ void survey_functions(std::span<const Function* const> functions, int jobs,
 Survey survey_loops(std::shared_ptr<const Program> program, const AnalysisOptions& options,
                     int jobs, const ProgressCallback& progress) {
   const Core& core = choose_one_core(options, program->image.isa);
-  // Each line that does not assemble leaves a placeholder.
-  const auto instructions =
-      std::ranges::count(program->statements, Statement::Kind::Instruction, &Statement::kind);
-  const AddressRange code{0, UINT64_MAX - 1};
-  if (instructions <= std::ssize(program->faults_in(code))) reject_faults(*program, code);
+  if (!has_assembled_instruction(*program)) reject_faults(*program, {0, UINT64_MAX});
   Survey survey{.program = std::move(program), .core = &core, .run = options.run};
   survey.warnings = survey.program->warnings;
   if (survey.program->image.functions.empty())

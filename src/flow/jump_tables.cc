@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "flow/page_addresses.h"
 
@@ -33,9 +34,10 @@ struct JumpTable {
 
 struct ReadTable {
   JumpTable table;
-  // One for each entry that leads into the code. Empty if there is no such table.
-  std::vector<uint64_t> targets;
-  bool has_range_check = false;
+  // Each with the first entry that leads there. Empty if there is no such table.
+  std::map<uint64_t, uint64_t> targets;
+  // There is no range check, and it is laid out as the compiler's table for a switch is.
+  bool may_run_on = false;
 };
 
 class TableFinder {
@@ -122,6 +124,8 @@ class TableFinder {
     for (const uint64_t start : starts) {
       table.address = start + access.displacement;
       auto found = read(table);
+      // Position-independent code has whole addresses only in the program's own tables of labels.
+      found.may_run_on &= table.entry_bytes < 8 || !access.base;
       if (!found.targets.empty()) return found;
     }
     return {};
@@ -154,7 +158,7 @@ class TableFinder {
     const uint64_t next_data = !count && image_.isa == Isa::AArch64 && table.entry_bytes < 8
                                    ? next_address_formed(image_, table.address)
                                    : UINT64_MAX;
-    std::vector<uint64_t> targets;
+    std::map<uint64_t, uint64_t> targets;
     for (int64_t i = 0; i < count.value_or(kMaxTableEntries); ++i) {
       const uint64_t at = table.address + i * table.entry_bytes;
       auto entry = image_.read_integer(at, table.entry_bytes);
@@ -164,14 +168,14 @@ class TableFinder {
       if (table.is_signed) entry = static_cast<int64_t>(*entry << unused_bits) >> unused_bits;
       const uint64_t target = table.base + *entry * table.factor;
       if (std::ranges::binary_search(code_, target, {}, &Instruction::address)) {
-        targets.push_back(target);
+        targets.try_emplace(target, i);
       } else if (!count) {
         break;
       } else if (function.contains(target) || !image_.section_at(target)) {
         return {};
       }
     }
-    return {table, std::move(targets), count.has_value()};
+    return {table, std::move(targets), !count && image_.symbol_at(table.address).empty()};
   }
 
   const Image& image_;
@@ -179,14 +183,16 @@ class TableFinder {
   int jump_;
 };
 
-// Without a range check, only the start of the function's next table shows where one ends. A table
-// with a name has been read up to the next name, and an interpreter may index it from the middle.
-void cut_at_next_table(const Image& image, const std::set<uint64_t>& starts, ReadTable& read) {
-  const auto next = starts.upper_bound(read.table.address);
-  if (read.has_range_check || next == starts.end() || !image.symbol_at(read.table.address).empty())
-    return;
+// Without a range check, only the start of the function's next table shows where one ends.
+// Compilers make none of fewer than four entries, so a start that near is an interpreter's
+// `labels[op + 1]`.
+void cut_at_next_table(const std::set<uint64_t>& starts, ReadTable& read) {
+  constexpr uint64_t kFewestEntries = 4;
+  const auto next =
+      starts.lower_bound(read.table.address + kFewestEntries * read.table.entry_bytes);
+  if (!read.may_run_on || next == starts.end()) return;
   const uint64_t entries = (*next - read.table.address) / read.table.entry_bytes;
-  if (entries > 0 && entries < read.targets.size()) read.targets.resize(entries);
+  std::erase_if(read.targets, [&](const auto& target) { return target.second >= entries; });
 }
 
 }  // namespace
@@ -202,9 +208,9 @@ std::map<size_t, std::vector<uint64_t>> find_jump_targets(const Image& image,
   }
   std::map<size_t, std::vector<uint64_t>> targets;
   for (auto& [jump, read] : tables) {
-    cut_at_next_table(image, starts, read);
-    std::ranges::sort(read.targets);
-    std::ranges::unique_copy(read.targets, std::back_inserter(targets[jump]));
+    cut_at_next_table(starts, read);
+    std::vector<uint64_t>& own = targets[jump];
+    for (const auto& [target, entry] : std::exchange(read.targets, {})) own.push_back(target);
   }
   return targets;
 }

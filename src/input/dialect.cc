@@ -107,17 +107,19 @@ Dialect recognise_dialect(std::span<const std::string_view> lines) {
   bool masm = false;
   bool nasm = false;
   bool macro_adds_signs = false;
-  bool has_directives = false;
+  bool looks_gnu = false;
   bool repeats_label = false;
   std::set<std::string_view> local_labels;
   GnuComments comments(lines);
   for (const std::string_view line : lines) {
     std::string_view rest = comments.code_of(line);
+    looks_gnu |= contains(line.substr(0, line.find(';')), "#");
     if (rest.empty() || rest.starts_with(';')) continue;
     const std::string_view first = take_word(rest);
     masm |= is_masm_line(first, rest);
     nasm |= is_nasm_line(first, rest);
-    has_directives |= first.starts_with('.') && !first.ends_with(':');
+    looks_gnu |=
+        (first.starts_with('.') && !first.ends_with(':')) || contains(to_lower(rest), " ptr ");
     repeats_label |= repeats_local_label(first, local_labels);
     dialect.surely_gnu |= is_any_of(first, {".type", ".macro", ".att_syntax"});
     if (is_any_of(first, {".intel_syntax", ".att_syntax"}) && !dialect.syntax) {
@@ -139,7 +141,7 @@ Dialect recognise_dialect(std::span<const std::string_view> lines) {
         votes.intel > votes.att && dialect.isa == Isa::X86 ? Syntax::Intel : Syntax::Att;
   }
   if (dialect.surely_gnu || votes.att > votes.intel) return dialect;
-  nasm |= repeats_label && !has_directives;
+  nasm |= repeats_label && !looks_gnu;
   if (masm || (nasm && dialect.isa != Isa::AArch64)) {
     dialect.assembler = masm ? Assembler::Masm : Assembler::Nasm;
     dialect.isa = dialect.isa.value_or(Isa::X86);

@@ -59,10 +59,13 @@ bool is_relocation_type(std::string_view word) {
 void take_gdb_marks(std::string_view& line) {
   const size_t address = line.find("0x");
   if (address == std::string_view::npos) return;
+  constexpr size_t kShortestAddress = 6;
+  const std::string_view number = line.substr(address, line.find_first_of(" :", address) - address);
+  if (number.size() < kShortestAddress || !parse_hex_number(number)) return;
   const std::string_view marks = trim(line.substr(0, address));
   const bool is_from_tui =
-      marks == ">" || (marks.size() >= 2 && contains("BbHh", marks.substr(0, 1)) &&
-                       marks.find_first_not_of("+-> ", 1) == std::string_view::npos);
+      is_any_of(marks, {">", "b+", "b-", "h+", "h-", "b+>", "b->", "h+>", "h->"}) &&
+      !line.ends_with(';');
   if (is_from_tui || contains(marks, "--Type <RET>") || contains(marks, "--Type <return>"))
     line.remove_prefix(address);
 }

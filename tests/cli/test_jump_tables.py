@@ -74,3 +74,14 @@ def test_a_pointer_into_a_table_of_labels_does_not_end_it(portent, tmp_path):
 def test_a_callee_in_a_register_may_end_a_path(portent, cpu, text, callee, loops):
     survey = portent.json("loops", "-", "--cpu", cpu, "--all", stdin=text.format(callee))
     assert len(survey["functions"][0]["loops"]) == loops
+
+
+@pytest.mark.parametrize("flags", ["-shared -fPIC", "-static -fno-pic -nostdlib -e f"])
+def test_a_stripped_table_of_labels_may_be_indexed_from_its_middle(portent, tmp_path, flags):
+    source = """int f(unsigned char *p, int x) {
+          static void *const labels[] = {&&stop, &&stop, &&step};
+          goto *labels[*p++ + 1L];
+          step: x = x * x + 1; goto *labels[*p++];
+          stop: return x; }"""
+    found = loops_of(portent, tmp_path / "k", "skylake", source, "gcc", "-O2", "-s", *flags.split())
+    assert [1] in found.values()

@@ -208,3 +208,9 @@ def test_a_row_with_a_debugger_s_marks_is_kept(portent, before, after):
                                  "00007ff6`1a2b1000 33c0   xor  eax,eax"])
 def test_an_unknown_layout_is_refused_as_one(portent, command, row):
     assert ":1: this looks like a listing" in portent.run(command, "-", stdin=row, status=1).stderr
+
+
+def test_a_line_of_source_is_no_row_behind_a_breakpoint(portent):
+    lines = objdump(True)
+    lines.insert(3, "    b - 0x20 < 5 && h > 3);")
+    assert code_of(portent, lines) == CODE

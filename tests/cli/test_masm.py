@@ -41,6 +41,8 @@ def test_operands_in_masm(portent, line, code):
 @pytest.mark.parametrize("before, operand, value", [
     ("", "010", 10), ("", "17o", 15), ("", "10t + 101y", 15), ("", "1 or 2 and 4", 1),
     ("", "7 mod 4", 3), ("", "not 0 and 3 + 4", 7), ("", "(2 gt 1) and 9", 9),
+    ("", "'0' + 1", 0x31), ("", "','", 0x2c), ("K='a'", "K", 0x61),
+    ("if 1\nif(0)\nendif\nN = 1\nelse\nN = 2\nendif", "N", 1),
     ("", "1 + \\\n2", 3), ("N = 4+4", "N*2", 16), ("N equ 1+2", "n*3", 9),
     ("N textequ <1+2>", "N*3", 7), ("N = 1\nN = N+1", "N", 2), ("", "LATER", 5),
     ("IFNDEF LINUX\nN = 1\nELSE\nN = 2\nENDIF", "N", 1),
@@ -79,3 +81,27 @@ def test_what_would_be_misread_is_refused(portent, body, cause):
     ("include k.inc\nifdef WIDE\nnop\nendif\nnop", ":10: this condition is not known")])
 def test_a_guess_gets_a_warning(portent, body, doubt):
     assert doubt in portent.run("-", stdin=MASM.format(body)).stderr
+
+
+def test_declarations_of_other_types_are_no_stray_names(portent):
+    text = ("extern c w:qword\n.data\nnode STRUCT\nnext dq ?\nnode ENDS\nfirst node <>\n.code\n"
+            "f PROC\nnext: lea rax, first\nadd rax, w\njnz next\nf ENDP\n")
+    assert portent.run("-", stdin=text).stderr == ""
+    assert code_of(portent, text, "skylake")[-1] == "75f0"
+
+
+@pytest.mark.parametrize("name", ["repeat", "If", "macro", "N"])
+def test_a_compiler_s_names_are_not_reserved_and_keep_their_case(portent, name):
+    text = (f"PUBLIC {name}\n{name} DD 01H\nn DD 02H\nf PROC ; COMDAT\n"
+            f"imul eax, DWORD PTR {name}, 77\nmov DWORD PTR n, eax\nf ENDP\n")
+    [region] = portent.regions(text, "skylake")
+    assert len(region["instructions"]) == 2 and region["recurrences"] == []
+
+
+@pytest.mark.parametrize("line, gnu", [
+    ("ldr w8,[x12,w10 uxtw #2]", "ldr w8, [x12, w10, uxtw #2]"),
+    ("ldr x8,[xpr,#0x60]", "ldr x8, [x18, #0x60]"), ("ldr x9,[x8,g]", "ldr x9, [x8, :lo12:g]"),
+    ("add x0,x8,|int t<1,2>|", "add x0, x8, :lo12:t"), ("add x0,x8,lr", "add x0, x8, x30")])
+def test_msvc_s_operands_for_aarch64(portent, line, gnu):
+    assert (code_of(portent, f"|f| PROC\n\t{line}\n\tENDP\n", "neoverse-n1") ==
+            code_of(portent, gnu + "\n", "neoverse-n1"))

@@ -110,3 +110,8 @@ def test_align_and_struc_as_the_preprocessor_writes_them(portent):
 def test_a_local_label_in_each_function_marks_a_paste_as_nasm(portent):
     text = "".join(f"{name}:\n.loop:\ndec edx\njnz .loop\nret\n" for name in "fg")
     assert [each["kind"] for each in portent.regions(text, "skylake")] == ["loop", "loop"]
+
+
+def test_a_directive_that_needs_brackets_is_free_as_a_name(portent):
+    [region] = portent.regions("[list -]\nlist equ 8\nadd al, list\n", "skylake")
+    assert [each["hex"] for each in region["instructions"]] == ["0408"]

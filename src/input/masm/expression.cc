@@ -112,6 +112,18 @@ std::optional<uint64_t> parse_masm_integer(std::string_view word) {
   return error == std::errc() && end == word.end() ? std::optional(value) : std::nullopt;
 }
 
+std::string with_character_codes(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const bool is_character =
+        text.size() >= 3 && (text[0] == '\'' || text[0] == '"') && text[2] == text[0];
+    result +=
+        is_character ? std::to_string(static_cast<uint8_t>(text[1])) : std::string(1, text[0]);
+    text.remove_prefix(is_character ? 3 : 1);
+  }
+  return result;
+}
+
 std::optional<int64_t> evaluate_masm(std::string_view text) {
   return MasmExpressionParser(text).parse();
 }

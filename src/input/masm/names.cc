@@ -21,9 +21,13 @@ MasmNames::Name& MasmNames::entry(std::string_view name, bool is_procedure) {
   return names_.try_emplace(name, Name{.spelling = name}).first->second;
 }
 
-void MasmNames::declare(std::string_view name, bool is_procedure) { entry(name, is_procedure); }
+void MasmNames::declare(std::string_view name, bool is_procedure) {
+  entry(name, is_procedure).size = "";
+}
 
 void MasmNames::declare_variable(std::string_view name, std::string_view size) {
+  // MASM would not take two variables that differ only in case.
+  if (spelling(name) != name && !size_of(name).empty()) respect_case();
   entry(name).size = size;
 }
 
@@ -44,6 +48,12 @@ void MasmNames::forget_texts() {
   for (auto& [spelling, name] : names_) {
     if (!name.is_number) name.value.reset();
   }
+}
+
+void MasmNames::mention(std::string_view word) { mentioned_.insert(to_lower(word)); }
+
+bool MasmNames::may_know(std::string_view word) const {
+  return is_from_compiler_ || knows(word) || mentioned_.contains(to_lower(word));
 }
 
 bool MasmNames::is_equate(std::string_view word) const {
@@ -73,7 +83,7 @@ std::string MasmNames::with_values(std::string_view text) const {
 }
 
 std::optional<int64_t> MasmNames::evaluate(std::string_view text) const {
-  return evaluate_masm(with_values(text));
+  return evaluate_masm(with_values(with_character_codes(text)));
 }
 
 std::string_view size_of_masm_type(std::string_view type) {

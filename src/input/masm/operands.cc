@@ -99,8 +99,8 @@ std::string MasmOperands::instruction(std::string_view mnemonic, std::string_vie
       is_branch && is_any_of(take_word(rest), {"near"}) && is_any_of(take_word(rest), {"ptr"})) {
     operands = rest;
   }
-  const std::string quoted =
-      quote_compound_names(rewrite_words(operands, respell_masm_type), is_branch);
+  const std::string quoted = quote_compound_names(
+      rewrite_words(with_character_codes(operands), respell_masm_type), is_branch);
   std::vector<std::string> parts;
   for (const std::string_view operand : split_operands(quoted)) {
     const std::string_view size = sizes_variables || is_branch ? names_.size_of(operand) : "";
@@ -123,7 +123,7 @@ std::string MasmOperands::expression(std::string_view text) const {
 
 bool MasmOperands::is_stray_name(std::string_view operand) const {
   return !operand.empty() && std::ranges::all_of(operand, is_word_char) &&
-         is_intel_symbol(operand) && !names_.knows(operand) &&
+         is_intel_symbol(operand) && !names_.may_know(operand) &&
          !is_any_of(operand, {"@b", "@f", "$"});
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 
@@ -11,9 +10,6 @@ namespace portent {
 // Translates x86 operands from MASM's syntax to GNU's Intel syntax.
 class MasmOperands {
  public:
-  // Gives a name as the assembler is to see it, in quotes.
-  using SymbolQuoter = std::function<std::string(std::string_view name)>;
-
   MasmOperands(const MasmNames& names, SymbolQuoter quote)
       : names_(names), quote_(std::move(quote)) {}
 

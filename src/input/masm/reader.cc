@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "input/dialect.h"
+#include "input/masm/aarch64_operands.h"
+#include "input/masm/expression.h"
 #include "input/masm/lines.h"
 #include "input/masm/operands.h"
 #include "input/respell.h"
@@ -15,12 +17,6 @@
 
 namespace portent {
 namespace {
-
-// On AArch64 names stand between bars.
-std::string_view without_bars(std::string_view name) {
-  const bool barred = name.size() > 2 && name.starts_with('|') && name.ends_with('|');
-  return barred ? name.substr(1, name.size() - 2) : name;
-}
 
 // The text before a keyword such as PROC, which may be a whole declaration; "" if there is none.
 std::string_view name_before(std::string_view line,
@@ -35,16 +31,16 @@ std::string_view name_before(std::string_view line,
 class MasmReader {
  public:
   MasmReader(Source& source, MasmNames& names)
-      : source_(source),
-        names_(names),
-        operands_(names, [this](std::string_view name) { return symbol(name); }) {}
+      : source_(source), names_(names), operands_(names, quoter()) {}
 
   void read_line(const MasmLine& line) {
     source_.line = line.number;
     if (line.objection.empty()) {
       read_statement(line.statement);
     } else if (in_code_) {
-      source_.add_fault(line.objection, line.statement);
+      std::string_view rest = line.statement;
+      take_label(rest);
+      source_.add_fault(line.objection, rest);
     }
     if (!source_.add_comment(line.comment) && line.statement.empty() && !line.comment.empty()) {
       read_source_position(line.comment.substr(1));
@@ -116,12 +112,15 @@ class MasmReader {
     source_.add_made((name == "@@" ? "1" : symbol(name)) + ":");
   }
 
-  void read_code(std::string_view line) {
+  void take_label(std::string_view& line) {
     const std::string_view label = first_word(line);
-    if (label.ends_with(':') || (label == line && label.starts_with('|'))) {
-      add_label(without_bars(label.substr(0, label.find(':'))));
-      take_word(line);
-    }
+    if (!label.ends_with(':') && (label != line || !label.starts_with('|'))) return;
+    add_label(without_bars(label.substr(0, label.find(':'))));
+    take_word(line);
+  }
+
+  void read_code(std::string_view line) {
+    take_label(line);
     if (line.empty()) return;
     std::string_view operands = line;
     const std::string_view mnemonic = take_mnemonic(operands);
@@ -130,37 +129,36 @@ class MasmReader {
     } else if (is_any_of(mnemonic, {"align"})) {
       source_.add_made(".balign " + operands_.expression(operands), line);
     } else if (const std::string_view data = data_directive_for(mnemonic); !data.empty()) {
-      source_.add_made(respell_intel(fmt::format("{} {}", data, operands_.expression(operands))),
+      source_.add_made(respell_intel(fmt::format(
+                           "{} {}", data, operands_.expression(with_character_codes(operands)))),
                        line);
     } else if (is_any_of(mnemonic, {"ret"}) && operands == "0") {
       source_.add("ret", line);
     } else if (source_.options.isa == Isa::X86) {
       add_x86_instruction(mnemonic == "rex_jmp" ? "jmp" : mnemonic, operands, line);
     } else {
-      add_aarch64_instruction(mnemonic, operands, line);
+      source_.add_made(translate_armasm(mnemonic, operands, quoter()), line);
     }
   }
 
   void add_x86_instruction(std::string_view mnemonic, std::string_view operands,
                            std::string_view line) {
+    bool names_variable = false;
     for (const std::string_view operand : split_operands(operands)) {
       if (is_branch_mnemonic(mnemonic)) break;
       if (operands_.is_stray_name(operand)) stray_names_.add(operand, source_.line, line);
-      // A register's size comes before that of a variable's declaration.
-      if (!names_.size_of(operand).empty())
-        source_.second_readings[source_.statements.size()] =
-            source_.keep(operands_.instruction(mnemonic, operands, true));
+      names_variable |= !names_.size_of(operand).empty();
+    }
+    // A register's size comes before that of a variable's declaration.
+    if (names_variable) {
+      source_.second_readings[source_.statements.size()] =
+          source_.keep(operands_.instruction(mnemonic, operands, true));
     }
     source_.add_made(operands_.instruction(mnemonic, operands, false), line);
   }
 
-  void add_aarch64_instruction(std::string_view mnemonic, std::string_view operands,
-                               std::string_view line) {
-    std::vector<std::string> parts;
-    for (const std::string_view operand : split_operands(operands))
-      parts.push_back(operand.starts_with('|') ? symbol(without_bars(operand))
-                                               : std::string(operand));
-    source_.add_made(fmt::format("{} {}", mnemonic, join(parts, ", ")), line);
+  SymbolQuoter quoter() const {
+    return [this](std::string_view name) { return symbol(name); };
   }
 
   // Labels belong to their procedure.

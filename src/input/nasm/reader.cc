@@ -20,6 +20,8 @@
 namespace portent {
 namespace {
 
+constexpr int64_t kNop = 0x90;
+
 struct NasmLine {
   int number = 0;
   std::string label;
@@ -65,6 +67,10 @@ class NasmReader {
     line.written = text;
     try {
       if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+      // Without brackets these may be names.
+      if (line.written.starts_with('[') &&
+          is_any_of(first_word(text), {"warning", "list", "sectalign"}))
+        return;
       if (std::optional<std::string> align = as_alignment(text)) text = source_.keep(*align);
       if (text.starts_with('%')) {
         read_preprocessor_line(text, line);
@@ -166,8 +172,7 @@ class NasmReader {
     } else if (is_any_of(keyword, {"absolute"})) {
       start_offsets(number(rest));
     } else {
-      return is_any_of(keyword, {"bits", "use64", "extern", "cpu", "alignmode", "common", "org",
-                                 "sectalign", "warning", "list"});
+      return is_any_of(keyword, {"bits", "use64", "extern", "cpu", "alignmode", "common", "org"});
     }
     return true;
   }
@@ -253,8 +258,8 @@ class NasmReader {
       source_.add(".endr", line.written);
     } else if (is_any_of(keyword, {"align", "alignb"})) {
       const int64_t alignment = take_nasm_expression(rest, lookup).number();
-      std::string fill = long_nops_ ? "" : ", 0x90";
-      if (take_nasm_sign(rest, ",")) fill = fmt::format(", {}", take_fill_byte(rest, lookup));
+      const int64_t byte = take_nasm_sign(rest, ",") ? take_fill_byte(rest, lookup) : kNop;
+      const std::string fill = long_nops_ && byte == kNop ? "" : fmt::format(", {}", byte);
       expect_nasm_end(rest);
       source_.add_made(fmt::format(".balign {}{}", alignment, fill), line.written);
     } else if (is_any_of(keyword, {"times"})) {
@@ -272,7 +277,7 @@ class NasmReader {
     const std::string_view word = take_nasm_name(text);
     if (is_any_of(word, {"db"})) return take_nasm_expression(text, lookup).number();
     if (!is_any_of(word, {"nop", "int3"})) fail("the padding must be nop, int3 or one byte");
-    return is_any_of(word, {"nop"}) ? 0x90 : 0xcc;
+    return is_any_of(word, {"nop"}) ? kNop : 0xcc;
   }
 
   static NasmInstruction translate(std::string_view statement, const NasmLine& line,
