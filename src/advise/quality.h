@@ -99,6 +99,8 @@ struct WholeLoop {
   std::vector<Register> wide_constants;
   // Branches to those seem to leave the loop.
   bool has_paths_left_out = false;
+  // One for each of `paths`.
+  std::vector<PredictOptions> options;
 };
 
 // One path with its prediction.

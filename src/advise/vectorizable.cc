@@ -2,6 +2,7 @@
 
 #include "advise/branching_state.h"
 #include "advise/callees.h"
+#include "advise/state_in_memory.h"
 #include "advise/vectorize.h"
 
 namespace portent {
@@ -114,9 +115,12 @@ bool is_vectorizable(const LoopFacts& facts) {
          facts.where([&](int i) { return sums_a_counter(facts, i); }).empty() &&
          has_known_trip_count(facts) && !updates_through_data(facts) &&
          !carries_state_through_branches(facts) && !only_overwrites(facts) &&
-         std::ranges::all_of(facts.chains, [](const DataChain& chain) {
-           return chain.kind == ChainKind::Reduction || chain.kind == ChainKind::False;
-         });
+         std::ranges::all_of(facts.chains,
+                             [](const DataChain& chain) {
+                               return chain.kind == ChainKind::Reduction ||
+                                      chain.kind == ChainKind::False;
+                             }) &&
+         !carries_state_through_memory(facts);
 }
 
 }  // namespace portent

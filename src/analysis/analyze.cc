@@ -19,11 +19,10 @@ PredictOptions predict_options(RegionKind kind, const RunOptions& options) {
           .timeline_iterations = options.timeline_iterations};
 }
 
-PredictOptions predict_options(const Region& region, const RunOptions& options) {
-  PredictOptions result = predict_options(region.kind, options);
-  result.entry_values = region.entry_values;
-  result.entry_values_at_256_bits = region.entry_values_at_256_bits;
-  return result;
+PredictOptions starting_on(const Path& path, PredictOptions options) {
+  options.entry_values = path.entry_values;
+  options.entry_values_at_256_bits = path.entry_values_at_256_bits;
+  return options;
 }
 
 // What the code is, if that is plain without a flow graph: it has no branch but at its end.
@@ -82,17 +81,22 @@ std::string default_core_note(const AnalysisOptions& options, const Core& core) 
                          : fmt::format("the default for {}", isa_name(core.isa())));
 }
 
+PredictOptions RegionAnalysis::options_for(const Path& other) const {
+  return starting_on(other, options);
+}
+
 RegionAnalysis analyze_region(std::shared_ptr<const Region> region, const Core& core,
                               const RunOptions& options) {
-  RegionAnalysis result{.core = &core, .options = predict_options(*region, options)};
+  RegionAnalysis result{.core = &core, .options = predict_options(region->kind, options)};
   for (const Path& path : region->paths) {
-    result.predictions.push_back(predict(core, path.code, result.options));
+    result.predictions.push_back(predict(core, path.code, starting_on(path, result.options)));
   }
   const auto& predictions = result.predictions;
   result.slowest =
       std::ranges::max_element(predictions, {}, &Estimate::cycles) - predictions.begin();
   result.fastest =
       std::ranges::min_element(predictions, {}, &Estimate::cycles) - predictions.begin();
+  result.options = starting_on(region->paths[result.slowest], result.options);
   result.warnings = region->warnings;
   for (std::string& warning : core_warnings(core, region->paths)) {
     result.warnings.push_back(std::move(warning));
@@ -105,7 +109,9 @@ RegionAnalysis analyze_region(std::shared_ptr<const Region> region, const Core& 
 RegionEstimate estimate_region(const Region& region, const Core& core, const RunOptions& options) {
   RegionEstimate result;
   for (size_t i = 0; i < region.paths.size(); ++i) {
-    const Estimate each = estimate(core, region.paths[i].code, predict_options(region, options));
+    const Path& path = region.paths[i];
+    const Estimate each =
+        estimate(core, path.code, starting_on(path, predict_options(region.kind, options)));
     const double fastest = i == 0 ? each.cycles : std::min(each.cycles, result.fastest_cycles);
     if (i == 0 || each.cycles > result.cycles) result = {each, i};
     result.fastest_cycles = fastest;

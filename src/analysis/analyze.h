@@ -39,7 +39,7 @@ struct RegionAnalysis {
   // Shared by all cores.
   std::shared_ptr<const Region> region;
   const Core* core = nullptr;
-  // What the predictions were made with.
+  // What the slowest path's prediction was made with.
   PredictOptions options;
   // One for each of region->paths.
   std::vector<Prediction> predictions;
@@ -52,6 +52,7 @@ struct RegionAnalysis {
   // The headline: the slowest path.
   const Path& path() const { return region->paths[slowest]; }
   const Prediction& prediction() const { return predictions[slowest]; }
+  PredictOptions options_for(const Path& other) const;
   double cycles() const { return prediction().cycles; }
   double fastest_cycles() const { return predictions[fastest].cycles; }
 };

@@ -48,7 +48,10 @@ CodeQuality assess_path_of_loop(const Program& program, const RegionAnalysis& an
                   loop.has_wider_version,
                   loop.wide_constants,
                   loop.paths_left_out > 0};
-  for (const Path& path : loop.paths) whole.paths.emplace_back(path.code);
+  for (const Path& path : loop.paths) {
+    whole.paths.emplace_back(path.code);
+    whole.options.push_back(analysis.options_for(path));
+  }
   return assess_path({*analysis.core, code, analysis.options, analysis.prediction(), whole},
                      {producer, program.image.linked});
 }

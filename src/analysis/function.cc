@@ -165,21 +165,21 @@ FunctionFlow trace_function(const Program& program, const Function& function) {
 // Compilers enter some loops in the middle. Starting at the top lists them as they are written.
 void set_loop_paths(const Program& program, const FunctionFlow& flow, int loop, PathSet paths,
                     Region& region) {
-  const BlockPath& first = paths.paths.at(0);
-  region.entry_values = values_at_top(flow.graph, first, flow.entry_values[loop], 1);
-  for (int number = 0; region.entry_values && number < std::ssize(GeneralValues()); ++number) {
-    if (flow.wide_immediates.contains(region.entry_values->registers[number]))
+  const PathSet from_header = paths;
+  for (BlockPath& path : paths.paths) std::ranges::rotate(path, std::ranges::min_element(path));
+  set_paths(program, flow.graph, paths, region);
+  for (size_t i = 0; i < region.paths.size(); ++i) {
+    const BlockPath& blocks = from_header.paths[i];
+    region.paths[i].entry_values = values_at_top(flow.graph, blocks, flow.entry_values[loop], 1);
+    if (flow.entry_values_at_256_bits.empty()) continue;
+    region.paths[i].entry_values_at_256_bits =
+        values_at_top(flow.graph, blocks, flow.entry_values_at_256_bits[loop], 2);
+  }
+  const std::optional<EntryValues>& entry = region.paths.at(0).entry_values;
+  for (int number = 0; entry && number < std::ssize(GeneralValues()); ++number) {
+    if (flow.wide_immediates.contains(entry->registers[number]))
       region.wide_constants.push_back(Register::general(number));
   }
-  if (!flow.entry_values_at_256_bits.empty()) {
-    region.entry_values_at_256_bits =
-        values_at_top(flow.graph, first, flow.entry_values_at_256_bits[loop], 2);
-  }
-  for (BlockPath& path : paths.paths) {
-    std::ranges::rotate(path, std::ranges::min_element(path));
-    if (path[0] != first[0]) region.entry_values.reset();
-  }
-  set_paths(program, flow.graph, paths, region);
 }
 
 Region loop_region(const Program& program, const FunctionFlow& flow, int loop) {

@@ -25,6 +25,10 @@ struct Path {
   std::vector<Instruction> code;
   // One for each of `code`; empty until add_listing().
   std::vector<ListingLine> listing;
+  // Before its first instruction, if the code that leads there is known.
+  std::optional<EntryValues> entry_values;
+  // Those are for SVE vectors of 128 bits. These may be absent if the length makes no difference.
+  std::optional<EntryValues> entry_values_at_256_bits;
 };
 
 enum class RegionKind : uint8_t { Loop, Block };
@@ -58,10 +62,6 @@ struct Region {
   // Longest first. Never empty.
   std::vector<Path> paths;
   uint64_t paths_left_out = 0;
-  // Before the first instruction of the paths, if the code that leads there is known.
-  std::optional<EntryValues> entry_values;
-  // Those are for SVE vectors of 128 bits. These may be absent if the length makes no difference.
-  std::optional<EntryValues> entry_values_at_256_bits;
   // The registers that come in with a constant of more than 32 bits.
   std::vector<Register> wide_constants;
   // What the paths call, each once, and then what only sets errno. The callees' time is left out of

@@ -46,7 +46,7 @@ class SharedNames {
 };
 
 bool starts_within_lines(const Region& region, Isa isa) {
-  const std::optional<EntryValues>& entry = region.entry_values;
+  const std::optional<EntryValues>& entry = region.paths[0].entry_values;
   return entry && std::ranges::any_of(entry->registers, [&](uint64_t value) {
            return entry->offset_in_line(value, isa) != 0;
          });
@@ -55,10 +55,13 @@ bool starts_within_lines(const Region& region, Isa isa) {
 LoopTraits traits_on(const Core& core, const std::shared_ptr<const Region>& region,
                      const RunOptions& options, const LoopOrigin& origin, const LoopRows& rows) {
   LoopTraits traits = loop_traits(analyze_region(region, core, options), origin, rows);
-  traits.shows_alignment = region->entry_values && region->entry_values->shows_alignment;
+  const std::optional<EntryValues>& entry = region->paths[0].entry_values;
+  traits.shows_alignment = entry && entry->shows_alignment;
   if (starts_within_lines(*region, core.isa())) {
     Region aligned = *region;
-    if (aligned.entry_values) aligned.entry_values->shows_alignment = false;
+    for (Path& path : aligned.paths) {
+      if (path.entry_values) path.entry_values->shows_alignment = false;
+    }
     traits.estimate_if_aligned = estimate_region(aligned, core, options);
   }
   return traits;

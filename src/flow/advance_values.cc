@@ -122,6 +122,12 @@ class ValueStep {
   }
 
   std::optional<uint64_t> index_made() {
+    if (const std::optional<HalfShift> shift = half_shift_of(instruction_); shift && shift->is_up)
+      return shift->on_stand_ins(term(shift->source), term(shift->addend));
+    if (const std::optional<LowBits> bits = low_bits_of(instruction_)) {
+      const std::optional<uint64_t> index = bits->on_stand_in(term(bits->source));
+      return index ? std::optional(*index << bits->shift) : std::nullopt;
+    }
     if (const std::optional<LowBitChange> change = low_bit_change_of(instruction_)) {
       // Before a loop, a shift by an element's size turns two pointers' distance into a count.
       const bool is_exact = change->kind == LowBitChange::Kind::Drop && change->bits >= 3;

@@ -1,6 +1,7 @@
 #include "flow/entry_values.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <numeric>
 #include <ranges>
@@ -17,21 +18,27 @@ namespace {
 using Digests = std::vector<uint64_t>;
 
 // The digest of a variable's differences on the edges into a block stays 0 while they all are.
-void add_differences(Digests& digests, int from, const EntryValues& values,
-                     const EntryValues& base) {
-  for (size_t number = 0; number < digests.size(); ++number) {
-    if (const uint64_t difference = values[number] - base[number])
-      digests[number] =
-          combine_seeds(unknown_value(combine_seeds(digests[number], from)), difference);
-  }
+void add_difference(uint64_t& digest, int from, uint64_t difference) {
+  if (difference != 0)
+    digest = combine_seeds(unknown_value(combine_seeds(digest, from)), difference);
 }
 
-// By equal amounts where the digests are equal, and not at all where they are 0.
-void move_by_unknowns(const Digests& digests, uint64_t seed, EntryValues& values) {
-  for (size_t number = 0; number < digests.size(); ++number) {
-    if (digests[number] != 0)
-      values[number] += unknown_value(combine_seeds(combine_seeds(seed, 1), digests[number]));
-  }
+// How far a variable has moved: equally where the digests are equal, and not at all where one is 0.
+uint64_t unknown_distance(uint64_t digest, uint64_t seed) {
+  return digest == 0 ? 0 : unknown_value(combine_seeds(combine_seeds(seed, 1), digest));
+}
+
+// The factors of two in a step, beyond those that every stand-in has.
+int shift_of_step(uint64_t step) {
+  const int own = neighbourhood_of(step) == 0 ? 0 : std::countr_zero(unknown_value(0));
+  return step == 0 ? 0 : std::clamp(std::countr_zero(step) - own, 0, 32);
+}
+
+// It is the same for n, 8 * n and n << 32, each with its shift. The last has lost its upper half.
+uint64_t step_without_shift(uint64_t step, int shift) {
+  if (step == 0) return 0;
+  if (std::countr_zero(step) < shift) return unknown_value(combine_seeds(step, shift));
+  return (step >> shift) | (UINT64_MAX << 32);
 }
 
 // Each block but the padding, after all its successors except those that close a loop.
@@ -58,7 +65,8 @@ std::vector<int> blocks_in_postorder(const FlowGraph& graph) {
 }
 
 // Variables that every trip of a loop moves by the same amount keep their distance, as the
-// pointers to two rows do. All are first taken to stay put, and are told apart until that holds.
+// pointers to two rows do, and an index keeps up with a pointer that moves 2, 4 or 8 times as far.
+// All are first taken to stay put, and are told apart until that holds.
 class EntryTracer {
  public:
   EntryTracer(const FlowGraph& graph, const LoopForest& forest, int granules)
@@ -89,6 +97,8 @@ class EntryTracer {
     EntryValues values;
     // Equal for the variables that move together, and 0 for those that stay put.
     Digests groups;
+    // Each moves by its group's distance, shifted this far.
+    std::vector<int> shifts;
   };
 
   void settle_values() {
@@ -124,13 +134,15 @@ class EntryTracer {
       if (!at_ends_[from]) continue;
       if (first) {
         differences.resize(first->size());
-        add_differences(differences, from, *at_ends_[from], *first);
+        for (size_t number = 0; number < differences.size(); ++number)
+          add_difference(differences[number], from, (*at_ends_[from])[number] - (*first)[number]);
       } else {
         first = &*at_ends_[from];
       }
     }
     EntryValues values = first ? *first : values_at_root(block);
-    move_by_unknowns(differences, seed, values);
+    for (size_t number = 0; number < differences.size(); ++number)
+      values[number] += unknown_distance(differences[number], seed);
     for (const int from : graph_.blocks[block].predecessors) {
       if (!at_ends_[from]) continue;
       values.recent.erase_if([&](const FrameWord& word) {
@@ -150,7 +162,10 @@ class EntryTracer {
     Top& top = tops_[block];
     top.ways_back = std::move(ways_back);
     top.groups.resize(values.size());
-    move_by_unknowns(top.groups, ~(2 * static_cast<uint64_t>(block) + 1), values);
+    top.shifts.resize(values.size());
+    const uint64_t seed = ~(2 * static_cast<uint64_t>(block) + 1);
+    for (size_t number = 0; number < values.size(); ++number)
+      values[number] += unknown_distance(top.groups[number], seed) << top.shifts[number];
     top.values = values;
   }
 
@@ -174,8 +189,13 @@ class EntryTracer {
     bool split = false;
     for (auto& [block, top] : tops_) {
       Digests steps = top.groups;
-      for (const int from : top.ways_back)
-        add_differences(steps, from, *at_ends_[from], top.values);
+      for (const int from : top.ways_back) {
+        for (size_t number = 0; number < steps.size(); ++number) {
+          const uint64_t step = (*at_ends_[from])[number] - top.values[number];
+          if (steps[number] == 0) top.shifts[number] = shift_of_step(step);
+          add_difference(steps[number], from, step_without_shift(step, top.shifts[number]));
+        }
+      }
       for (size_t number = 0; number < steps.size(); ++number) {
         if (steps[number] == 0) continue;
         const uint64_t group = 1 + (std::ranges::find(steps, steps[number]) - steps.begin());

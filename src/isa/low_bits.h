@@ -12,6 +12,8 @@ namespace portent {
 struct LowBits {
   Register source;
   uint64_t mask = 0;
+  // AArch64's `ubfiz` also scales them, by this shift. on_stand_in() leaves it out.
+  int shift = 0;
 
   // Values that are near each other give one result if their low bits agree, and those of 16 bits
   // keep their distance. There is no result if the mask clears a bit below its highest.
@@ -40,5 +42,27 @@ struct LowBitChange {
 };
 
 std::optional<LowBitChange> low_bit_change_of(const Instruction& instruction);
+
+// Clang keeps an `int` index in the upper half of a register, and gets it back, extended and
+// scaled, by an arithmetic shift of 29 to 32 bits. AArch64 adds the result to a base as it shifts.
+struct HalfShift {
+  Register source;
+  Register addend;
+  int count = 0;
+  bool is_up = false;
+
+  // On the way down a stand-in has lost its top, so only the low 32 bits of the result are its own.
+  // There is no result if bits would be dropped.
+  std::optional<uint64_t> on_stand_ins(uint64_t value, uint64_t addend_value) const;
+};
+
+std::optional<HalfShift> half_shift_of(const Instruction& instruction);
+bool takes_upper_half(const Instruction& instruction);
+
+// Values whose low 32 bits are near each other almost always share it.
+constexpr uint32_t neighbourhood_of_low_half(uint64_t value) {
+  constexpr int kBits = 18;
+  return static_cast<uint32_t>(value + (1U << (kBits - 1))) >> kBits;
+}
 
 }  // namespace portent

@@ -118,9 +118,10 @@ class AddressTracer {
   }
 
   uint64_t locate(int step, const MemoryAccess& memory) {
-    const uint64_t address = value(memory.base) + value(memory.index) * memory.scale +
-                             memory.displacement_with(granules_) +
-                             (memory.thread_local_segment ? unknown_value(Register::kCount) : 0);
+    const uint64_t address = indices_.with_shared_top(
+        value(memory.base) + value(memory.index) * memory.scale +
+        memory.displacement_with(granules_) +
+        (memory.thread_local_segment ? unknown_value(Register::kCount) : 0));
     TracedAccess& access = accesses_[step];
     const uint64_t stride = address - access.address;
     access.is_regular = stride == access.stride && !memory.scattered;
@@ -316,7 +317,8 @@ bool loads_near_stores(const Body& body, const std::vector<TracedAccess>& access
   return false;
 }
 
-std::vector<TracedAccess> trace_from(const Body& body, const EntryValues* entry_values) {
+std::vector<TracedAccess> trace_from(const Body& body, const EntryValues* entry_values,
+                                     Reach wanted) {
   // One iteration for copies to settle, and three to see two equal strides.
   constexpr int kFewestIterations = 4;
   constexpr int kLongestDistance = 64;
@@ -332,7 +334,9 @@ std::vector<TracedAccess> trace_from(const Body& body, const EntryValues* entry_
   AddressTracer tracer(body, entry_values, chunks * kFewestIterations);
   auto accesses = tracer.run(kFewestIterations);
   // A store further back than the reorder buffer reaches has left the pipeline.
-  const int reach = body.pipeline.back_end.reorder_buffer / std::max(body.slots, 1) + 1;
+  const int reach = wanted == Reach::Far
+                        ? kLongestDistance
+                        : body.pipeline.back_end.reorder_buffer / std::max(body.slots, 1) + 1;
   const int iterations = std::min(reach, kLongestDistance) + 2;
   const bool may_meet_later =
       (tracer.has_ring() && chunks > 0) || loads_near_stores(body, accesses);
@@ -342,22 +346,35 @@ std::vector<TracedAccess> trace_from(const Body& body, const EntryValues* entry_
 
 }  // namespace
 
-std::vector<TracedAccess> trace_from_entry(const Body& body) {
-  return trace_from(body, body.entry_values ? &*body.entry_values : nullptr);
+std::vector<TracedAccess> trace_from_entry(const Body& body, Reach reach) {
+  return trace_from(body, body.entry_values ? &*body.entry_values : nullptr, reach);
 }
 
-std::vector<TracedAccess> trace_addresses(const Body& body) {
-  std::vector<TracedAccess> accesses = trace_from(body, nullptr);
+std::vector<TracedAccess> trace_addresses(const Body& body, Reach reach) {
+  std::vector<TracedAccess> accesses = trace_from(body, nullptr, reach);
   const auto stores = [](const BodyStep& step) { return step.instruction->stores(); };
-  if (!body.entry_values || std::ranges::none_of(body.steps, stores)) return accesses;
+  // Only the code before the loop shows that such an index lies in the upper half.
+  const bool shifts_halves = std::ranges::any_of(
+      body.steps, [](const BodyStep& step) { return takes_upper_half(*step.instruction); });
+  if (!body.entry_values || (!shifts_halves && std::ranges::none_of(body.steps, stores)))
+    return accesses;
   // The code before a loop shows how far apart its pointers are, but not where in a page they lie.
-  const std::vector<TracedAccess> related = trace_from_entry(body);
+  const std::vector<TracedAccess> related = trace_from_entry(body, reach);
   for (size_t step = 0; step < accesses.size(); ++step) {
+    TracedAccess& access = accesses[step];
+    if (shifts_halves && !access.is_regular && related[step].has_constant_stride()) {
+      access.stride = related[step].stride;
+      access.is_regular = true;
+    }
     if (related[step].store < 0 && !related[step].follows_callee) continue;
-    const TracedAccess alone = std::exchange(accesses[step], related[step]);
-    accesses[step].address = alone.address;
-    accesses[step].stride = alone.stride;
-    accesses[step].is_regular = alone.is_regular;
+    // An index that starts at 0 and doubles would stay there, but a heap's moves on by other paths.
+    if (const int store = related[step].store;
+        store >= 0 && related[store].stride == 0 && !accesses[store].is_regular)
+      continue;
+    const TracedAccess alone = std::exchange(access, related[step]);
+    access.address = alone.address;
+    access.stride = alone.stride;
+    access.is_regular = alone.is_regular;
   }
   return accesses;
 }

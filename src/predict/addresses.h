@@ -36,10 +36,13 @@ struct TracedAccess {
   bool has_constant_stride() const { return is_regular && stride + (1ULL << 31) < (1ULL << 32); }
 };
 
+// How far back a load is matched with stores: while they delay it, or as far as a vector has lanes.
+enum class Reach : uint8_t { InFlight, Far };
+
 // Follows addresses through copies, constant steps and spills, by running the body's integer
 // arithmetic on stand-ins. One entry a step.
-std::vector<TracedAccess> trace_addresses(const Body& body);
+std::vector<TracedAccess> trace_addresses(const Body& body, Reach reach = Reach::InFlight);
 // With addresses as far apart as the code before the loop makes them, and of no known alignment.
-std::vector<TracedAccess> trace_from_entry(const Body& body);
+std::vector<TracedAccess> trace_from_entry(const Body& body, Reach reach = Reach::InFlight);
 
 }  // namespace portent

@@ -49,11 +49,26 @@ std::optional<uint64_t> IndexValues::changed(const LowBitChange& change, uint64_
   return flips && ring.index == value ? ring.bits.on_stand_in(ring.counter + 1) : std::nullopt;
 }
 
+uint64_t IndexValues::with_shared_top(uint64_t address) {
+  if (!has_lost_tops_) return address;
+  const uint64_t first =
+      first_addresses_.try_emplace(neighbourhood_of_low_half(address), address).first->second;
+  return first + static_cast<int32_t>(address - first);
+}
+
 std::optional<uint64_t> IndexValues::result_of(int step, const Instruction& instruction,
                                                std::span<const uint64_t> registers,
                                                uint64_t loaded) {
-  if (const std::optional<LowBits> bits = low_bits_of(instruction))
-    return masked(step, *bits, registers[bits->source.id()]);
+  if (const std::optional<LowBits> bits = low_bits_of(instruction)) {
+    const std::optional<uint64_t> index = masked(step, *bits, registers[bits->source.id()]);
+    return index ? std::optional(*index << bits->shift) : std::nullopt;
+  }
+  if (const std::optional<HalfShift> shift = half_shift_of(instruction)) {
+    const auto index =
+        shift->on_stand_ins(registers[shift->source.id()], registers[shift->addend.id()]);
+    has_lost_tops_ |= index && !shift->is_up;
+    return index;
+  }
   if (const std::optional<LowBitChange> change = low_bit_change_of(instruction))
     return changed(*change, change->source ? registers[change->source.id()] : loaded);
   const std::optional<IntegerProduct> product = product_of(instruction);

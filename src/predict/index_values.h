@@ -16,6 +16,8 @@ class IndexValues {
   std::optional<uint64_t> result_of(int step, const Instruction& instruction,
                                     std::span<const uint64_t> registers, uint64_t loaded);
   void note_sum(uint64_t sum, uint64_t first, uint64_t second);
+  // Once an index has been through a HalfShift, addresses are told apart by their low halves.
+  uint64_t with_shared_top(uint64_t address);
 
   // Whether a counter was masked, as for a ring buffer, so that its addresses come round again.
   bool has_ring() const { return has_ring_; }
@@ -37,7 +39,10 @@ class IndexValues {
   std::unordered_map<int, uint64_t> masked_;
   // By neighbourhood.
   std::unordered_map<uint64_t, RingIndex> ring_indices_;
+  // By the neighbourhood of their low halves.
+  std::unordered_map<uint32_t, uint64_t> first_addresses_;
   bool has_ring_ = false;
+  bool has_lost_tops_ = false;
 };
 
 }  // namespace portent

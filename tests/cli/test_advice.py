@@ -42,7 +42,11 @@ def speedup(region, scenario):
     ["mov ecx, [rsi+rax]", "test cl, 1", "je skip", "mov [rdi+rdx*4], ecx", "inc rdx", "skip:"],
     ["mov ecx, [rsi+rax]", "test ecx, ecx", "je skip", "mov edx, ecx", "skip:",
      "mov [rdi+rax], edx"],
-], ids=["generator", "rotation", "filter", "last value"])
+    ["mov ecx, [rsi+rax]", "test cl, 1", "je skip", "mov rdx, [r8]", "mov [rdi+rdx*4], ecx",
+     "inc qword ptr [r8]", "skip:"],
+    ["mov ecx, [rdi+rax-24]", "cmp ecx, [rdi+rax]", "jl store", *["imul edx, ecx, 7"] * 8,
+     "mov [rsi+rax], edx", "jmp skip", "store:", "mov [rdi+rax], ecx", "skip:"],
+], ids=["generator", "rotation", "filter", "last value", "count in memory", "on another path"])
 def test_a_loop_that_carries_state_is_not_to_be_vectorized(loop, body):
     assert "vectorize" not in advice(loop(x86_loop(*body, step=4)))
 
@@ -820,3 +824,12 @@ def test_rounding_may_need_a_flag_of_its_own(loop, mode, needs_flag):
 def test_no_gain_is_promised_for_a_last_match(loop, kept, level):
     text = arm_loop("ldr w1, [x3], #4", "mov x5, #1", "cmp w1, w2", f"csel x0, {kept}, x0, eq")
     assert advice(loop(text, "neoverse-n1"))["vectorize"]["level"] == level
+
+
+@pytest.mark.parametrize("lag, in_place, is_advised", [(20, False, False), (40, False, True),
+                                                       (20, True, True)])
+def test_a_lag_beyond_the_reorder_buffer_still_limits_vectors(loop, lag, in_place, is_advised):
+    # Skylake's 224 entries hold fewer than 20 of these trips, and a vector holds 32 bytes.
+    body = [f"movzx ecx, byte ptr [rdi+rax-{lag}]", *["add cl, [rsi+rax]", "xor cl, 3"] * 8,
+            "mov [rdi+rax], cl", *[f"mov [rdi+rax-{lag}], cl"] * in_place]
+    assert ("vectorize" in advice(loop(x86_loop(*body, step=1)))) == is_advised

@@ -86,6 +86,17 @@ CHAINS = {
     "a pitch in bytes and in elements": (
         x86("mov rax, rsi; sar rax, 2", "mov ebx, [rdi]", "mov [rdi + 4*rax], ebx",
             "add rdi, rsi"), 1),
+    "an index in the upper half": (
+        x86("mov rdx, rax; shl rdx, 32; movabs r8, 0x100000000",
+            "mov rcx, rdx; sar rcx, 29; mov ebx, [rdi + rcx]", "mov [rdi + 8*rax + 8], ebx",
+            "inc rax; add rdx, r8"), 1),
+    "rows by an index and by a pointer": (
+        x86("xor edx, edx; mov rsi, rdi; rows:; mov rax, rdx; mov rcx, rsi",
+            "mov ebx, [rdi + 4*rax]", "mov [rcx + 4], ebx", "inc rax; add rcx, 4",
+            "dec r15; jnz top; add rdx, r8; lea rsi, [rsi + 4*r8]; dec r14; jnz rows"), 1),
+    "a path that starts above the others": (
+        x86("lea rsi, [rdi - 4]; jmp middle", "mov ebx, [rsi + 4*rax]", "mov [rdi + 4*rax], ebx",
+            "inc rax; middle:; cmp byte ptr [rdx + rax], 0; jne top", "inc rax; jnz middle"), 1),
     "offsets a stride apart": (x86("lea r9, [r10 + r8]", "mov ebx, [rdi + r10]",
                                    "mov [rdi + r9], ebx", "add rdi, r8"), 1),
 }
@@ -115,6 +126,10 @@ def random_updates(copies):
         "mov [rdi + 4*rax], ebx", "cmp rax, 5; je done; inc rax"),
     x86("nop", "mov rdx, rax; xor rdx, 1; mov ebx, [rdi + 4*rdx]", "mov [rdi + 4*rdx + 8192], ebx",
         "add rax, 7"),
+    x86("xor eax, eax", "mov ebx, [rdi + 8*rax]", "mov [rdi + 4*rax], ebx", "add rax, rax"),
+    x86("xor edx, edx; mov rsi, rdi; rows:; mov rax, rdx; mov rcx, rsi",
+        "mov ebx, [rdi + 4*rax]", "mov [rcx + 4], ebx", "inc rax; add rcx, 4",
+        "dec r15; jnz top; add rdx, r8; lea rsi, [rsi + 8*r8]; dec r14; jnz rows"),
     rows(-1), random_updates(1), random_updates(4), random_updates(16),
     counted("cmp ebx, esi; adc rax, 0"), counted("cmp rax, 3; adc rax, 0")])
 def test_no_chain_is_made_up(portent, text):
@@ -131,6 +146,10 @@ def test_a_ring_and_a_fixed_point_index_have_no_stride(portent, text):
 @pytest.mark.parametrize("row, step", [
     ("madd x3, x1, x8, x0; sub x4, x1, 1; madd x2, x4, x8, x0", "add x1, x1, 1"),
     ("smull x4, w1, w9; add x3, x0, x4; sub x2, x3, 12", "add x1, x1, 1"),
+    ("sub w4, w1, 1; ubfiz x4, x4, 3, 6; add x2, x0, x4; and x3, x1, 63; add x3, x0, x3, lsl 3",
+     "add x1, x1, 1"),
+    ("lsl x4, x1, 32; add x2, x0, x4, asr 29; add x3, x0, x1, lsl 3; add x3, x3, 8",
+     "add x1, x1, 1"),
     ("add x3, x0, x1, lsl 3; sub x2, x3, 8", "cmp x1, x5; cinc x1, x1, lo; b.hs done"),
 ])
 def test_the_chain_is_found_on_aarch64(portent, row, step):

@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "isa/low_bits.h"
 #include "isa/register_steps.h"
 #include "measure/loop/stride_families.h"
 #include "measure/memory_map.h"
@@ -91,6 +92,21 @@ std::optional<uint64_t> related_value(uint64_t entry, std::span<const Placed> ot
   return std::nullopt;
 }
 
+// An index in the upper half of a register would stand still with a short step.
+void keep_steps_of_upper_halves(std::span<const Instruction> code, const GeneralValues& entry,
+                                const RegisterRoles& roles, LoopLayout& layout) {
+  if (std::ranges::none_of(code, takes_upper_half)) return;
+  constexpr uint64_t kLongestStep = 256;
+  for (int number = 0; number < std::ssize(layout.registers); ++number) {
+    // Clang also adds 2^32 - 1, and then 1.
+    const uint64_t rounded = entry[number] + (entry[number] & 1);
+    const uint64_t step = static_cast<int64_t>(rounded) >> 32;
+    if (static_cast<uint32_t>(rounded) == 0 && step != 0 &&
+        step + kLongestStep <= 2 * kLongestStep && !roles.written[Register::general(number).id()])
+      layout.registers[number] = entry[number];
+  }
+}
+
 }  // namespace
 
 void keep_relations_in_frame(std::span<const Instruction> code, const EntryValues& entry,
@@ -121,6 +137,7 @@ void keep_relations_in_frame(std::span<const Instruction> code, const EntryValue
 void keep_relations(std::span<const Instruction> code, const LayoutRecipe& recipe,
                     const RegisterRoles& roles, LoopLayout& layout) {
   if (!recipe.entry_values) return;
+  keep_steps_of_upper_halves(code, recipe.entry_values->registers, roles, layout);
   if (!recipe.small_numbers) keep_offsets_in_lines(*recipe.entry_values, roles, layout);
   relate_bases(recipe.entry_values->registers, roles, layout);
   // A layout that faulted is tried without the rest.

@@ -238,9 +238,9 @@ LoopMeasurement LoopTimer::measure(std::span<const Instruction> code,
 LoopMeasurement LoopTimer::measure(const RegionAnalysis& analysis, const Path& path) {
   if (analysis.region->kind != RegionKind::Loop ||
       std::ranges::count(path.code, Flow::IndirectJump, &Instruction::flow) == 0) {
-    return measure(path.code, analysis.options);
+    return measure(path.code, analysis.options_for(path));
   }
-  LoopMeasurement result = measure(with_direct_jumps(path.code), analysis.options);
+  LoopMeasurement result = measure(with_direct_jumps(path.code), analysis.options_for(path));
   if (result.cycles) {
     result.caveats.emplace_back(
         "A direct jump to this path's case took the place of the indirect one, which in use may be "

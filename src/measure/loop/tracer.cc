@@ -19,6 +19,8 @@ Value index_operation(const Form& form, uint64_t first, uint64_t second) {
   if (form.mnemonic == "imul" && form.operands.size() == 2 && first * second <= width / 2)
     return first * second;
   if (form.mnemonic == "shr") return (first & width) >> count;
+  if (form.mnemonic == "shl") return (first << count) & width;
+  if (form.mnemonic == "sar" && form.data_bits == 64) return static_cast<int64_t>(first) >> count;
   return std::nullopt;
 }
 
