@@ -40,8 +40,9 @@ struct RegisterVotes {
 
 bool is_masm_line(std::string_view first, std::string_view rest) {
   const std::string_view second = first_word(rest);
+  const std::string_view code = trim(rest.substr(0, rest.find(';')));
   // Compiler Explorer puts a whole declaration before PROC.
-  return second == "PROC" || trim(rest.substr(0, rest.find(';'))).ends_with(") PROC") ||
+  return second == "PROC" || code.ends_with(") PROC") || code.ends_with("| PROC") ||
          second == "ENDP" || second == "SEGMENT" || first == "npad" ||
          is_any_of(second, {"endp"}) || is_any_of(first, {".code"}) ||
          ((first.starts_with("$LL") || first.starts_with("$LN")) && contains(first, "@"));
@@ -130,7 +131,7 @@ Dialect recognise_dialect(std::span<const std::string_view> lines) {
     }
     if (!first.starts_with('.') || first.ends_with(':') || contains(rest, ";")) votes.count(rest);
     macro_adds_signs |= contains(rest.substr(0, rest.find(';')), "%\\");
-    if (first == ".inst") ++votes.aarch64;
+    if (first == ".inst" || (masm && first.starts_with('|'))) ++votes.aarch64;
     if (votes.total() > kEnoughVotes) break;
   }
   // With "%\a" in its body, a macro is called with registers that have no sign.

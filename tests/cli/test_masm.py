@@ -101,7 +101,46 @@ def test_a_compiler_s_names_are_not_reserved_and_keep_their_case(portent, name):
 @pytest.mark.parametrize("line, gnu", [
     ("ldr w8,[x12,w10 uxtw #2]", "ldr w8, [x12, w10, uxtw #2]"),
     ("ldr x8,[xpr,#0x60]", "ldr x8, [x18, #0x60]"), ("ldr x9,[x8,g]", "ldr x9, [x8, :lo12:g]"),
-    ("add x0,x8,|int t<1,2>|", "add x0, x8, :lo12:t"), ("add x0,x8,lr", "add x0, x8, x30")])
+    ("add x0,x8,|int t<1,2>|", "add x0, x8, :lo12:t"), ("add x0,x8,lr", "add x0, x8, x30"),
+    ("cseleq x1,x2,xzr", "csel x1, x2, xzr, eq"), ("csetlo w0", "cset w0, lo")])
 def test_msvc_s_operands_for_aarch64(portent, line, gnu):
     assert (code_of(portent, f"|f| PROC\n\t{line}\n\tENDP\n", "neoverse-n1") ==
             code_of(portent, gnu + "\n", "neoverse-n1"))
+
+
+def test_msvc_s_jump_table_is_followed(portent):
+    text = """f PROC
+$LN2@f:
+movzx eax, BYTE PTR [r9]
+cmp eax, 1
+ja $LN5@f
+lea rcx, OFFSET FLAT:__ImageBase
+mov eax, DWORD PTR $LN6@f[rcx+rax*4]
+add rax, rcx
+jmp rax
+$LN3@f:
+mov r8d, 1
+$LN4@f:
+imul r8, r8
+jmp $LN2@f
+$LN5@f:
+fatret 0
+$LN6@f:
+DD $LN3@f
+DD $LN4@f
+f ENDP
+"""
+    [region] = portent.regions(text, "skylake")
+    # The second case alone keeps the chain of products, of 3 cycles each.
+    assert len(region["paths"]) == 2 and region["bounds"]["dependencies"] == 3
+
+
+@pytest.mark.parametrize("data, function, cpu", [
+    ("__xmm@01 DB 00H, 01H\n DB 0f0H, 'A'\nt ORG $+1\nu DD 01H\n DD imagerel t",
+     "f PROC\nmovsdx xmm0, QWORD PTR t\nf ENDP", "skylake"),
+    ("\tCOMMON |t|, 0x8",
+     "|int f(int)| PROC\n\tret\n|c| DCFD 1.5\n\tDCB 0x0\n\tENDP", "neoverse-n1")])
+def test_the_data_of_a_paste_is_no_code(portent, data, function, cpu):
+    text = f"{data}\n{function}\n"
+    assert portent.run("-", "--cpu", cpu, stdin=text).stderr == ""
+    assert len(code_of(portent, text, cpu)) == 1

@@ -39,6 +39,19 @@ std::string armasm_address(std::string_view address, const SymbolQuoter& quote) 
   return fmt::format("{}, {}, {}]", base, index, offset);
 }
 
+// "cseleq" is "csel" with a last operand "eq". Returns that, or "".
+std::string_view take_condition(std::string_view& mnemonic) {
+  if (mnemonic.size() < 2) return "";
+  const std::string_view stem = mnemonic.substr(0, mnemonic.size() - 2);
+  const std::string_view condition = mnemonic.substr(stem.size());
+  if (!is_any_of(stem, {"csel", "cset", "csetm", "csinc", "csinv", "csneg", "cinc", "cinv", "cneg",
+                        "ccmp", "ccmn", "fcsel", "fccmp", "fccmpe"}) ||
+      !is_branch_mnemonic(fmt::format("b{}", condition)))
+    return "";
+  mnemonic = stem;
+  return condition;
+}
+
 // A name between bars may hold commas.
 std::vector<std::string_view> split_armasm_operands(std::string_view operands) {
   const size_t bar = operands.find('|');
@@ -69,6 +82,8 @@ std::string translate_armasm(std::string_view mnemonic, std::string_view operand
                                                : std::string(operand));
     }
   }
+  if (const std::string_view condition = take_condition(mnemonic); !condition.empty())
+    parts.emplace_back(condition);
   return fmt::format("{} {}", mnemonic, join(parts, ", "));
 }
 

@@ -57,7 +57,8 @@ void skip_operand_keywords(std::string_view& operand) {
     if (operand.starts_with("FLAT:")) {
       operand.remove_prefix(word.find(':') + 1);
     } else if (!intel_size_name(word).empty() ||
-               is_any_of(word, {"ptr", "bcst", "offset", "short", "near"})) {
+               is_any_of(word,
+                         {"ptr", "bcst", "offset", "short", "near", "sectionrel", "imagerel"})) {
       operand.remove_prefix(word.size());
     } else {
       return;
@@ -132,6 +133,7 @@ std::string MasmOperands::translate_word(std::string_view word) const {
     return fmt::format("{:#x}", *number);
   if (is_any_of(word, {"@b", "@f"})) return "1" + to_lower(word.substr(1));
   if (is_any_of(word, {"short"})) return "";
+  if (is_any_of(word, {"sectionrel", "imagerel"})) return "offset";
   return is_intel_symbol(word) ? quote_(word) : std::string(word);
 }
 

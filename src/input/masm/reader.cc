@@ -28,6 +28,15 @@ std::string_view name_before(std::string_view line,
   return "";
 }
 
+// The compiler's tables and indexed globals are offsets from the image's base. The code starts at
+// 0, so with a label there each offset equals its address.
+constexpr std::string_view kImageBase = ".Ltext_base";
+
+// Some are the compiler's own.
+std::string_view usual_mnemonic(std::string_view mnemonic) {
+  return mnemonic == "rex_jmp" ? "jmp" : mnemonic == "movsdx" ? "movsd" : mnemonic;
+}
+
 class MasmReader {
  public:
   MasmReader(Source& source, MasmNames& names)
@@ -75,16 +84,29 @@ class MasmReader {
     } else if (is_any_of(second, {"proc"})) {
       open_procedure(without_bars(first));
     } else if (line.ends_with(" PROC") && !is_declaration(first, second)) {
-      open_procedure(name_before(line, {"PROC"}));
+      open_procedure(without_bars(name_before(line, {"PROC"})));
     } else if (is_any_of(second, {"endp"}) || is_any_of(first, {"endp"}) ||
                line.ends_with(" ENDP")) {
       if (!procedure_.empty()) source_.close_function(std::exchange(procedure_, ""));
     } else if (is_any_of(second, {"label"}) && is_any_of(value, {"near", "proc"})) {
       add_label(first);
-    } else if (in_code_ && !is_declaration(first, second) &&
-               (first.ends_with(':') || name_before(line, {"DB", "DW", "DD", "DQ"}).empty())) {
+    } else if (in_code_ && !skips_data(line) && !is_declaration(first, second)) {
       read_code(line);
     }
+  }
+
+  // Compiler Explorer shows no segments. What has a name is data, as are the lines that continue
+  // it.
+  bool skips_data(std::string_view line) {
+    const std::string_view first = first_word(line);
+    const bool continues = !data_directive_for(first).empty() || is_any_of(first, {"org"});
+    if (is_any_of(first, {"dcb", "dcw", "dcfs", "dcfd", "common"}) || (continues && in_named_data_))
+      return true;
+    in_named_data_ =
+        !first.ends_with(':') && !name_before(line, {"DB", "DW", "DD", "DQ", "ORG", "DCB", "DCW",
+                                                     "DCD", "DCQ", "DCFS", "DCFD"})
+                                      .empty();
+    return in_named_data_;
   }
 
   static bool is_declaration(std::string_view first, std::string_view second) {
@@ -98,6 +120,7 @@ class MasmReader {
 
   void open_procedure(std::string_view name) {
     in_code_ = true;
+    in_named_data_ = false;
     procedure_ = name;
     ++procedures_;
     earlier_labels_.merge(own_labels_);
@@ -132,10 +155,10 @@ class MasmReader {
       source_.add_made(respell_intel(fmt::format(
                            "{} {}", data, operands_.expression(with_character_codes(operands)))),
                        line);
-    } else if (is_any_of(mnemonic, {"ret"}) && operands == "0") {
+    } else if (is_any_of(mnemonic, {"ret", "fatret"}) && operands == "0") {
       source_.add("ret", line);
     } else if (source_.options.isa == Isa::X86) {
-      add_x86_instruction(mnemonic == "rex_jmp" ? "jmp" : mnemonic, operands, line);
+      add_x86_instruction(usual_mnemonic(mnemonic), operands, line);
     } else {
       source_.add_made(translate_armasm(mnemonic, operands, quoter()), line);
     }
@@ -163,6 +186,7 @@ class MasmReader {
 
   // Labels belong to their procedure.
   std::string symbol(std::string_view name) const {
+    if (name == "__ImageBase") return quote_symbol(kImageBase);
     name = names_.spelling(name);
     if (!earlier_labels_.contains(name)) return quote_symbol(name);
     return quote_symbol(fmt::format("{}#{}", name, procedures_));
@@ -173,6 +197,7 @@ class MasmReader {
   MasmOperands operands_;
   StrayNames stray_names_;
   bool in_code_ = true;
+  bool in_named_data_ = false;
   std::string_view procedure_;
   int procedures_ = 0;
   std::unordered_set<std::string_view> own_labels_;
@@ -182,6 +207,7 @@ class MasmReader {
 }  // namespace
 
 void read_masm(std::span<const std::string_view> lines, Source& source) {
+  source.add_made(fmt::format("{}:", kImageBase));
   MasmNames names;
   MasmReader reader(source, names);
   for (const MasmLine& line : survey_masm(lines, source, names)) reader.read_line(line);
