@@ -28,7 +28,11 @@ struct TracedPath {
 // A vector would load all its lanes before it stores any. A transform of a block's columns in place
 // would meet its own results too, but ends before it reaches the next row.
 bool loads_what_an_earlier_lane_stores(const LoopFacts& facts, const TracedPath& path) {
-  const int64_t vector_bytes = facts.core.peak_rates().vector_bits / 8;
+  int widest = 1;
+  for (size_t i = 0; i < path.code.size(); ++i) {
+    if (!path.is_variable(i)) widest = std::max(widest, path.accesses[i].bytes);
+  }
+  const int lanes = facts.core.peak_rates().vector_bits / 8 / widest;
   const bool is_own =
       path.code.size() == facts.code.size() &&
       std::ranges::equal(path.code, facts.code, {}, &Instruction::address, &Instruction::address);
@@ -36,9 +40,7 @@ bool loads_what_an_earlier_lane_stores(const LoopFacts& facts, const TracedPath&
     const TracedAccess& load = path.accesses[i];
     if (load.store < i || !load.has_constant_stride() || load.stride == 0) continue;
     const bool is_judged_as_chain = is_own && facts.of[i].traced.store >= 0;
-    if (!is_judged_as_chain && int64_t{load.distance} * load.bytes < vector_bytes &&
-        !path.is_overwritten(i))
-      return true;
+    if (!is_judged_as_chain && load.distance < lanes && !path.is_overwritten(i)) return true;
   }
   return false;
 }
@@ -89,7 +91,7 @@ bool carries_state_through_memory(const LoopFacts& facts) {
     // Around a call, registers are saved and restored.
     if (std::ranges::any_of(code, &Instruction::is_call)) continue;
     paths.push_back(
-        {code, trace_addresses(make_body(facts.core, code, facts.loop.options[i]), Reach::Far)});
+        {code, trace_from_entry(make_body(facts.core, code, facts.loop.options[i]), Reach::Far)});
   }
   const std::set<uint64_t> variables = changed_on_some_paths(paths);
   return std::ranges::any_of(paths, [&](const TracedPath& path) {

@@ -12,6 +12,7 @@
 #include "flow/no_return.h"
 #include "input/markers.h"
 #include "isa/control.h"
+#include "isa/upper_half.h"
 
 namespace portent {
 namespace {
@@ -157,7 +158,8 @@ FunctionFlow trace_function(const Program& program, const Function& function) {
   }
   for (const Instruction& each : flow.graph.instructions) {
     const int64_t value = each.immediate.value_or(0);
-    if (value < INT32_MIN || value > UINT32_MAX) flow.wide_immediates.insert(value);
+    if (value < INT32_MIN || value > UINT32_MAX)
+      flow.wide_immediates.insert(stand_in_for_constant(value));
   }
   return flow;
 }

@@ -6,6 +6,7 @@
 #include "isa/calling_convention.h"
 #include "isa/low_bits.h"
 #include "isa/product.h"
+#include "isa/upper_half.h"
 
 namespace portent {
 namespace {
@@ -68,7 +69,8 @@ class ValueStep {
   std::optional<uint64_t> linear_sum() {
     const std::optional<LinearUpdate>& linear = instruction_.linear;
     if (!linear || (linear->second_is_memory && !word())) return std::nullopt;
-    return term(linear->first) * linear->first_factor + linear->constant_with(granules_) +
+    return term(linear->first) * linear->first_factor +
+           stand_in_for_constant(linear->constant_with(granules_)) +
            (linear->second_is_memory ? word()->value : term(linear->second)) *
                linear->second_factor;
   }
@@ -123,10 +125,10 @@ class ValueStep {
 
   std::optional<uint64_t> index_made() {
     if (const std::optional<HalfShift> shift = half_shift_of(instruction_); shift && shift->is_up)
-      return shift->on_stand_ins(term(shift->source), term(shift->addend));
+      return term(shift->addend) + shift->on_stand_in(term(shift->source));
     if (const std::optional<LowBits> bits = low_bits_of(instruction_)) {
       const std::optional<uint64_t> index = bits->on_stand_in(term(bits->source));
-      return index ? std::optional(*index << bits->shift) : std::nullopt;
+      return index ? std::optional(term(bits->addend) + (*index << bits->shift)) : std::nullopt;
     }
     if (const std::optional<LowBitChange> change = low_bit_change_of(instruction_)) {
       // Before a loop, a shift by an element's size turns two pointers' distance into a count.

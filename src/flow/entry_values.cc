@@ -1,7 +1,6 @@
 #include "flow/entry_values.h"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <numeric>
 #include <ranges>
@@ -10,6 +9,7 @@
 #include "flow/advance_values.h"
 #include "flow/frame_slots.h"
 #include "flow/pointer_origins.h"
+#include "flow/step_scale.h"
 
 namespace portent {
 namespace {
@@ -26,19 +26,6 @@ void add_difference(uint64_t& digest, int from, uint64_t difference) {
 // How far a variable has moved: equally where the digests are equal, and not at all where one is 0.
 uint64_t unknown_distance(uint64_t digest, uint64_t seed) {
   return digest == 0 ? 0 : unknown_value(combine_seeds(combine_seeds(seed, 1), digest));
-}
-
-// The factors of two in a step, beyond those that every stand-in has.
-int shift_of_step(uint64_t step) {
-  const int own = neighbourhood_of(step) == 0 ? 0 : std::countr_zero(unknown_value(0));
-  return step == 0 ? 0 : std::clamp(std::countr_zero(step) - own, 0, 32);
-}
-
-// It is the same for n, 8 * n and n << 32, each with its shift. The last has lost its upper half.
-uint64_t step_without_shift(uint64_t step, int shift) {
-  if (step == 0) return 0;
-  if (std::countr_zero(step) < shift) return unknown_value(combine_seeds(step, shift));
-  return (step >> shift) | (UINT64_MAX << 32);
 }
 
 // Each block but the padding, after all its successors except those that close a loop.
@@ -97,8 +84,8 @@ class EntryTracer {
     EntryValues values;
     // Equal for the variables that move together, and 0 for those that stay put.
     Digests groups;
-    // Each moves by its group's distance, shifted this far.
-    std::vector<int> shifts;
+    // Each moves by its group's distance, at this scale.
+    std::vector<StepScale> scales;
   };
 
   void settle_values() {
@@ -162,10 +149,10 @@ class EntryTracer {
     Top& top = tops_[block];
     top.ways_back = std::move(ways_back);
     top.groups.resize(values.size());
-    top.shifts.resize(values.size());
+    top.scales.resize(values.size());
     const uint64_t seed = ~(2 * static_cast<uint64_t>(block) + 1);
     for (size_t number = 0; number < values.size(); ++number)
-      values[number] += unknown_distance(top.groups[number], seed) << top.shifts[number];
+      values[number] += top.scales[number].applied_to(unknown_distance(top.groups[number], seed));
     top.values = values;
   }
 
@@ -184,18 +171,32 @@ class EntryTracer {
     }
   }
 
+  // Those on one way back. Returns whether a variable has lost its scale.
+  bool add_steps(int from, Top& top, Digests& digests) const {
+    std::vector<uint64_t> steps(digests.size());
+    for (size_t number = 0; number < steps.size(); ++number)
+      steps[number] = (*at_ends_[from])[number] - top.values[number];
+    bool lost_scale = false;
+    for (size_t number = 0; number < steps.size(); ++number) {
+      if (steps[number] == 0) continue;
+      StepScale& scale = top.scales[number];
+      if (digests[number] == 0) scale = StepScale::of(steps[number], steps);
+      if (!scale.fits(steps[number])) {
+        add_difference(digests[number], from, combine_seeds(scale.shift, scale.is_upper));
+        scale = {};
+        lost_scale = true;
+      }
+      add_difference(digests[number], from, scale.removed_from(steps[number]));
+    }
+    return lost_scale;
+  }
+
   // Returns whether any were split.
   bool split_groups() {
     bool split = false;
     for (auto& [block, top] : tops_) {
       Digests steps = top.groups;
-      for (const int from : top.ways_back) {
-        for (size_t number = 0; number < steps.size(); ++number) {
-          const uint64_t step = (*at_ends_[from])[number] - top.values[number];
-          if (steps[number] == 0) top.shifts[number] = shift_of_step(step);
-          add_difference(steps[number], from, step_without_shift(step, top.shifts[number]));
-        }
-      }
+      for (const int from : top.ways_back) split |= add_steps(from, top, steps);
       for (size_t number = 0; number < steps.size(); ++number) {
         if (steps[number] == 0) continue;
         const uint64_t group = 1 + (std::ranges::find(steps, steps[number]) - steps.begin());

@@ -14,16 +14,14 @@ std::optional<uint64_t> mask_of_extension(const Instruction& instruction) {
   return (uint64_t{1} << source.bits) - 1;
 }
 
-// The fields of AArch64's `ubfm` and `sbfm`, which stand for shifts, extensions and `ubfiz`.
-struct BitField {
-  int rotation = 0;
-  int top_bit = 0;
-};
-
-std::optional<BitField> bit_field_of(const Instruction& instruction) {
-  const std::string& name = instruction.form->mnemonic;
-  if (name != "ubfm" && name != "sbfm") return std::nullopt;
-  return BitField{instruction.encoded[2] & 63, instruction.encoded[1] >> 2};
+// "add x0, x1, w2, uxth 2". Bits 13 and 14 are 0 for a byte and 1 for a short.
+std::optional<LowBits> extended_operand_of(const Instruction& instruction) {
+  const std::string_view opcode = instruction.form->opcode_name;
+  const int size = instruction.encoded[1] >> 5 & 3;
+  if ((opcode != "ADDXrx" && opcode != "ADDWrx") || size > 1 || instruction.reads.size() != 2)
+    return std::nullopt;
+  return LowBits{instruction.reads[1].reg, size == 0 ? 0xffU : 0xffffU,
+                 instruction.encoded[1] >> 2 & 7, instruction.reads[0].reg};
 }
 
 bool works_on_one_register(const Instruction& instruction) {
@@ -39,6 +37,12 @@ bool shifts_right_by_constant(const Instruction& instruction) {
 
 }  // namespace
 
+std::optional<BitField> bit_field_of(const Instruction& instruction) {
+  const std::string& name = instruction.form->mnemonic;
+  if (name != "ubfm" && name != "sbfm") return std::nullopt;
+  return BitField{instruction.encoded[2] & 63, instruction.encoded[1] >> 2};
+}
+
 std::optional<uint64_t> LowBits::on_stand_in(uint64_t value) const {
   // An unrolled loop's masks leave out the bits that its indices are known to lack.
   const uint64_t ring = (std::bit_floor(mask) << 1) - 1;
@@ -52,7 +56,7 @@ std::optional<uint64_t> LowBits::on_stand_in(uint64_t value) const {
 }
 
 std::optional<LowBits> low_bits_of(const Instruction& instruction) {
-  if (!works_on_one_register(instruction)) return std::nullopt;
+  if (!works_on_one_register(instruction)) return extended_operand_of(instruction);
   constexpr int kWidestField = 31;
   if (const auto field = bit_field_of(instruction);
       field && field->top_bit < kWidestField &&
@@ -107,44 +111,6 @@ std::optional<LowBitChange> low_bit_change_of(const Instruction& instruction) {
     return LowBitChange{source, Kind::Set, static_cast<uint64_t>(bits)};
   if ((name == "xor" || name == "eor") && bits == 1) return LowBitChange{source, Kind::Flip, 1};
   return std::nullopt;
-}
-
-std::optional<uint64_t> HalfShift::on_stand_ins(uint64_t value, uint64_t addend_value) const {
-  if (is_up) return addend_value + (value << count);
-  if (value % (uint64_t{1} << count) != 0) return std::nullopt;
-  uint64_t index = static_cast<int64_t>(value) >> count;
-  // Without a new top, an unknown index would pass for a constant.
-  if (const uint32_t near = neighbourhood_of_low_half(index); near != 0)
-    index += unknown_value(near) << 32;
-  return addend_value + index;
-}
-
-std::optional<HalfShift> half_shift_of(const Instruction& instruction) {
-  const Form& form = *instruction.form;
-  if (form.register_bits != 64 || instruction.memory || !is_other_integer_work(instruction) ||
-      instruction.reads.empty())
-    return std::nullopt;
-  HalfShift shift{.source = instruction.reads[0].reg};
-  if (const auto field = bit_field_of(instruction)) {
-    shift.is_up = form.mnemonic == "ubfm" && field->rotation == field->top_bit + 1;
-    if (!shift.is_up && (form.mnemonic != "sbfm" || field->top_bit != 63)) return std::nullopt;
-    shift.count = shift.is_up ? 64 - field->rotation : field->rotation;
-  } else if (form.isa == Isa::X86 && (form.mnemonic == "shl" || form.mnemonic == "sar")) {
-    shift.is_up = form.mnemonic == "shl";
-    shift.count = static_cast<int>(instruction.immediate.value_or(0));
-  } else if (form.opcode_name == "ADDXrs" && instruction.reads.size() == 2) {
-    // Bits 22 and 23 are 0 for lsl and 2 for asr.
-    const int kind = instruction.encoded[2] >> 6;
-    if (kind % 2 != 0) return std::nullopt;
-    shift = {instruction.reads[1].reg, instruction.reads[0].reg, instruction.encoded[1] >> 2,
-             kind == 0};
-  }
-  return shift.count >= 29 && shift.count <= 32 ? std::optional(shift) : std::nullopt;
-}
-
-bool takes_upper_half(const Instruction& instruction) {
-  const std::optional<HalfShift> shift = half_shift_of(instruction);
-  return shift && !shift->is_up;
 }
 
 }  // namespace portent

@@ -7,16 +7,26 @@
 
 namespace portent {
 
+// The fields of AArch64's `ubfm` and `sbfm`, which stand for shifts, extensions and `ubfiz`.
+struct BitField {
+  int rotation = 0;
+  int top_bit = 0;
+};
+
+std::optional<BitField> bit_field_of(const Instruction& instruction);
+
 // An instruction's result is some low bits of one register: the index of a ring buffer, or a short
 // counter that is made wide again.
 struct LowBits {
   Register source;
   uint64_t mask = 0;
-  // AArch64's `ubfiz` also scales them, by this shift. on_stand_in() leaves it out.
+  // AArch64 can shift them, and add them to a base, in the same instruction.
   int shift = 0;
+  Register addend;
 
   // Values that are near each other give one result if their low bits agree, and those of 16 bits
-  // keep their distance. There is no result if the mask clears a bit below its highest.
+  // keep their distance. There is no result if the mask clears a bit below its highest. The shift
+  // and the addend are left out.
   std::optional<uint64_t> on_stand_in(uint64_t value) const;
 };
 
@@ -42,27 +52,5 @@ struct LowBitChange {
 };
 
 std::optional<LowBitChange> low_bit_change_of(const Instruction& instruction);
-
-// Clang keeps an `int` index in the upper half of a register, and gets it back, extended and
-// scaled, by an arithmetic shift of 29 to 32 bits. AArch64 adds the result to a base as it shifts.
-struct HalfShift {
-  Register source;
-  Register addend;
-  int count = 0;
-  bool is_up = false;
-
-  // On the way down a stand-in has lost its top, so only the low 32 bits of the result are its own.
-  // There is no result if bits would be dropped.
-  std::optional<uint64_t> on_stand_ins(uint64_t value, uint64_t addend_value) const;
-};
-
-std::optional<HalfShift> half_shift_of(const Instruction& instruction);
-bool takes_upper_half(const Instruction& instruction);
-
-// Values whose low 32 bits are near each other almost always share it.
-constexpr uint32_t neighbourhood_of_low_half(uint64_t value) {
-  constexpr int kBits = 18;
-  return static_cast<uint32_t>(value + (1U << (kBits - 1))) >> kBits;
-}
 
 }  // namespace portent

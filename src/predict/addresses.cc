@@ -7,6 +7,7 @@
 
 #include "isa/calling_convention.h"
 #include "isa/stand_in.h"
+#include "isa/upper_half.h"
 #include "predict/callee_stores.h"
 #include "predict/index_values.h"
 #include "predict/store_log.h"
@@ -16,8 +17,9 @@ namespace {
 
 class AddressTracer {
  public:
-  AddressTracer(const Body& body, const EntryValues* entry_values, size_t store_chunks)
+  AddressTracer(const Body& body, const EntryValues* entry_values, size_t store_chunks, Reach reach)
       : body_(body),
+        reach_(reach),
         stores_(store_chunks),
         accesses_(body.steps.size()),
         granules_(body.core.granules()),
@@ -68,8 +70,6 @@ class AddressTracer {
 
   void execute(int step) {
     const Instruction& instruction = *body_.steps[step].instruction;
-    if (entry_values_ && step + 2 == body_.size() && compares_equal(instruction))
-      trips_ = std::min(trips_, iteration_ + 1);
     uint64_t address = 0;
     uint64_t loaded = 0;
     if (instruction.memory) {
@@ -81,9 +81,10 @@ class AddressTracer {
     if (linear) {
       const uint64_t second = linear->second_is_memory ? loaded : value(linear->second);
       sum = value(linear->first) * linear->first_factor + second * linear->second_factor +
-            linear->constant_with(granules_);
+            stand_in_for_constant(linear->constant_with(granules_));
       indices_.note_sum(sum, value(linear->first), second);
     }
+    if (entry_values_) note_end_of_loop(step, loaded, linear && sum == 0);
     if (instruction.stores() && has_known_bytes(step)) {
       const bool stores_sum = linear && !linear->destination;
       stores_.add({address, stores_sum ? sum : stored_value(step, instruction, loaded),
@@ -103,25 +104,41 @@ class AddressTracer {
     }
   }
 
-  // Whether it compares a register with a constant or with another register, and finds them equal.
-  bool compares_equal(const Instruction& instruction) const {
-    const auto& reads = instruction.reads;
-    if (!instruction.form->compares_by_subtracting() || instruction.memory || reads.empty() ||
-        instruction.has(Trait::SameSources) || instruction.has(Trait::Shifted) ||
-        body_.steps.back().instruction->flow != Flow::ConditionalJump) {
+  void note_end_of_loop(int step, uint64_t loaded, bool counts_to_zero) {
+    if (step + 1 == body_.size() ||
+        body_.steps[step + 1].instruction->flow != Flow::ConditionalJump)
+      return;
+    const Instruction& test = *body_.steps[step].instruction;
+    if (reach_ == Reach::InFlight) {
+      if (step + 2 == body_.size() && !test.memory && compares_equal(test, loaded))
+        trips_ = std::min(trips_, iteration_ + 1);
+    } else if (iteration_ > 0 && (counts_to_zero || compares_equal(test, loaded))) {
+      // The test may stand at the top.
+      trips_ = std::min(trips_, iteration_);
+    }
+  }
+
+  // Whether it compares two of a register, a variable and a constant, and finds them equal.
+  bool compares_equal(const Instruction& instruction, uint64_t loaded) const {
+    if (!instruction.form->compares_by_subtracting() || instruction.has(Trait::SameSources) ||
+        instruction.has(Trait::Shifted)) {
       return false;
     }
-    if (instruction.immediate)
-      return value(reads[0].reg) == static_cast<uint64_t>(*instruction.immediate);
-    return reads.size() == 2 && reads[0].reg != reads[1].reg &&
-           value(reads[0].reg) == value(reads[1].reg);
+    InlineVector<uint64_t, 12> operands;
+    Register last;
+    for (const Read& read : instruction.reads) {
+      if (read.role != ReadRole::Address && std::exchange(last, read.reg) != read.reg)
+        operands.push_back(value(read.reg));
+    }
+    if (instruction.loads()) operands.push_back(loaded);
+    if (instruction.immediate) operands.push_back(*instruction.immediate);
+    return operands.size() == 2 && operands[0] == operands[1];
   }
 
   uint64_t locate(int step, const MemoryAccess& memory) {
-    const uint64_t address = indices_.with_shared_top(
-        value(memory.base) + value(memory.index) * memory.scale +
-        memory.displacement_with(granules_) +
-        (memory.thread_local_segment ? unknown_value(Register::kCount) : 0));
+    const uint64_t address = value(memory.base) + value(memory.index) * memory.scale +
+                             memory.displacement_with(granules_) +
+                             (memory.thread_local_segment ? unknown_value(Register::kCount) : 0);
     TracedAccess& access = accesses_[step];
     const uint64_t stride = address - access.address;
     access.is_regular = stride == access.stride && !memory.scattered;
@@ -283,6 +300,7 @@ class AddressTracer {
   }
 
   const Body& body_;
+  Reach reach_;
   StoreLog stores_;
   std::vector<TracedAccess> accesses_;
   int granules_;
@@ -331,7 +349,7 @@ std::vector<TracedAccess> trace_from(const Body& body, const EntryValues* entry_
   }
   if (!accesses_memory) return std::vector<TracedAccess>(body.steps.size());
 
-  AddressTracer tracer(body, entry_values, chunks * kFewestIterations);
+  AddressTracer tracer(body, entry_values, chunks * kFewestIterations, wanted);
   auto accesses = tracer.run(kFewestIterations);
   // A store further back than the reorder buffer reaches has left the pipeline.
   const int reach = wanted == Reach::Far
@@ -341,7 +359,7 @@ std::vector<TracedAccess> trace_from(const Body& body, const EntryValues* entry_
   const bool may_meet_later =
       (tracer.has_ring() && chunks > 0) || loads_near_stores(body, accesses);
   if (iterations <= kFewestIterations || !may_meet_later) return accesses;
-  return AddressTracer(body, entry_values, chunks * iterations).run(iterations);
+  return AddressTracer(body, entry_values, chunks * iterations, wanted).run(iterations);
 }
 
 }  // namespace
@@ -350,8 +368,8 @@ std::vector<TracedAccess> trace_from_entry(const Body& body, Reach reach) {
   return trace_from(body, body.entry_values ? &*body.entry_values : nullptr, reach);
 }
 
-std::vector<TracedAccess> trace_addresses(const Body& body, Reach reach) {
-  std::vector<TracedAccess> accesses = trace_from(body, nullptr, reach);
+std::vector<TracedAccess> trace_addresses(const Body& body) {
+  std::vector<TracedAccess> accesses = trace_from(body, nullptr, Reach::InFlight);
   const auto stores = [](const BodyStep& step) { return step.instruction->stores(); };
   // Only the code before the loop shows that such an index lies in the upper half.
   const bool shifts_halves = std::ranges::any_of(
@@ -359,10 +377,11 @@ std::vector<TracedAccess> trace_addresses(const Body& body, Reach reach) {
   if (!body.entry_values || (!shifts_halves && std::ranges::none_of(body.steps, stores)))
     return accesses;
   // The code before a loop shows how far apart its pointers are, but not where in a page they lie.
-  const std::vector<TracedAccess> related = trace_from_entry(body, reach);
+  const std::vector<TracedAccess> related = trace_from_entry(body);
   for (size_t step = 0; step < accesses.size(); ++step) {
     TracedAccess& access = accesses[step];
-    if (shifts_halves && !access.is_regular && related[step].has_constant_stride()) {
+    if (shifts_halves && !access.is_regular && related[step].has_constant_stride() &&
+        related[step].stride != 0) {
       access.stride = related[step].stride;
       access.is_regular = true;
     }

@@ -37,11 +37,12 @@ struct TracedAccess {
 };
 
 // How far back a load is matched with stores: while they delay it, or as far as a vector has lanes.
+// The latter takes any test of a counter that is met for the end of the loop.
 enum class Reach : uint8_t { InFlight, Far };
 
 // Follows addresses through copies, constant steps and spills, by running the body's integer
 // arithmetic on stand-ins. One entry a step.
-std::vector<TracedAccess> trace_addresses(const Body& body, Reach reach = Reach::InFlight);
+std::vector<TracedAccess> trace_addresses(const Body& body);
 // With addresses as far apart as the code before the loop makes them, and of no known alignment.
 std::vector<TracedAccess> trace_from_entry(const Body& body, Reach reach = Reach::InFlight);
 

@@ -49,11 +49,14 @@ std::optional<uint64_t> IndexValues::changed(const LowBitChange& change, uint64_
   return flips && ring.index == value ? ring.bits.on_stand_in(ring.counter + 1) : std::nullopt;
 }
 
-uint64_t IndexValues::with_shared_top(uint64_t address) {
-  if (!has_lost_tops_) return address;
-  const uint64_t first =
-      first_addresses_.try_emplace(neighbourhood_of_low_half(address), address).first->second;
-  return first + static_cast<int32_t>(address - first);
+std::optional<uint64_t> IndexValues::shifted(int step, const HalfShift& shift, uint64_t value) {
+  const uint64_t result = shift.on_stand_in(value);
+  if (shift.is_up) return result;
+  // Only a whole step shows that no bits are dropped, as they are from a fixed-point position.
+  const auto [earlier, is_first] = shifted_.try_emplace(step, result);
+  return is_first || is_small(result - std::exchange(earlier->second, result))
+             ? std::optional(result)
+             : std::nullopt;
 }
 
 std::optional<uint64_t> IndexValues::result_of(int step, const Instruction& instruction,
@@ -61,13 +64,12 @@ std::optional<uint64_t> IndexValues::result_of(int step, const Instruction& inst
                                                uint64_t loaded) {
   if (const std::optional<LowBits> bits = low_bits_of(instruction)) {
     const std::optional<uint64_t> index = masked(step, *bits, registers[bits->source.id()]);
-    return index ? std::optional(*index << bits->shift) : std::nullopt;
+    return index ? std::optional(registers[bits->addend.id()] + (*index << bits->shift))
+                 : std::nullopt;
   }
   if (const std::optional<HalfShift> shift = half_shift_of(instruction)) {
-    const auto index =
-        shift->on_stand_ins(registers[shift->source.id()], registers[shift->addend.id()]);
-    has_lost_tops_ |= index && !shift->is_up;
-    return index;
+    const std::optional<uint64_t> index = shifted(step, *shift, registers[shift->source.id()]);
+    return index ? std::optional(registers[shift->addend.id()] + *index) : std::nullopt;
   }
   if (const std::optional<LowBitChange> change = low_bit_change_of(instruction))
     return changed(*change, change->source ? registers[change->source.id()] : loaded);

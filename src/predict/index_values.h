@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "isa/low_bits.h"
+#include "isa/upper_half.h"
 
 namespace portent {
 
@@ -16,8 +17,6 @@ class IndexValues {
   std::optional<uint64_t> result_of(int step, const Instruction& instruction,
                                     std::span<const uint64_t> registers, uint64_t loaded);
   void note_sum(uint64_t sum, uint64_t first, uint64_t second);
-  // Once an index has been through a HalfShift, addresses are told apart by their low halves.
-  uint64_t with_shared_top(uint64_t address);
 
   // Whether a counter was masked, as for a ring buffer, so that its addresses come round again.
   bool has_ring() const { return has_ring_; }
@@ -31,18 +30,17 @@ class IndexValues {
 
   int factors_in(uint64_t value) const;
   std::optional<uint64_t> masked(int step, const LowBits& bits, uint64_t value);
+  std::optional<uint64_t> shifted(int step, const HalfShift& shift, uint64_t value);
   std::optional<uint64_t> changed(const LowBitChange& change, uint64_t value);
 
   // Of the values that are a product of several unknown ones, or a sum with such a product.
   std::unordered_map<uint64_t, int> factors_;
   // By step, in the iteration before.
   std::unordered_map<int, uint64_t> masked_;
+  std::unordered_map<int, uint64_t> shifted_;
   // By neighbourhood.
   std::unordered_map<uint64_t, RingIndex> ring_indices_;
-  // By the neighbourhood of their low halves.
-  std::unordered_map<uint32_t, uint64_t> first_addresses_;
   bool has_ring_ = false;
-  bool has_lost_tops_ = false;
 };
 
 }  // namespace portent

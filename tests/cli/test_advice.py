@@ -833,3 +833,10 @@ def test_a_lag_beyond_the_reorder_buffer_still_limits_vectors(loop, lag, in_plac
     body = [f"movzx ecx, byte ptr [rdi+rax-{lag}]", *["add cl, [rsi+rax]", "xor cl, 3"] * 8,
             "mov [rdi+rax], cl", *[f"mov [rdi+rax-{lag}], cl"] * in_place]
     assert ("vectorize" in advice(loop(x86_loop(*body, step=1)))) == is_advised
+
+
+def test_a_lag_of_the_whole_trip_count_does_not_limit_vectors(loop):
+    body = ["movzx ecx, byte ptr [rdi+rax-20]", *["add cl, [rsi+rax]", "xor cl, 3"] * 8,
+            "mov [rdi+rax], cl", "inc rax", "cmp rax, 19", "jle top", "ret", ""]
+    text = "\n".join([".intel_syntax noprefix", "f:", "xor eax, eax", "top:", *body])
+    assert "vectorize" in advice(loop(text))

@@ -130,6 +130,9 @@ def random_updates(copies):
     x86("xor edx, edx; mov rsi, rdi; rows:; mov rax, rdx; mov rcx, rsi",
         "mov ebx, [rdi + 4*rax]", "mov [rcx + 4], ebx", "inc rax; add rcx, 4",
         "dec r15; jnz top; add rdx, r8; lea rsi, [rsi + 8*r8]; dec r14; jnz rows"),
+    x86("imul rsi, r9; imul rsi, r10; lea rsi, [rdi + 8*rsi]; xor eax, eax; xor edx, edx; "
+        "movabs r8, 0x100000000", "mov rcx, rdx; sar rcx, 29; mov ebx, [rdi + rcx]",
+        "mov [rsi + 8*rax + 8], ebx", "inc rax; add rdx, r8"),
     rows(-1), random_updates(1), random_updates(4), random_updates(16),
     counted("cmp ebx, esi; adc rax, 0"), counted("cmp rax, 3; adc rax, 0")])
 def test_no_chain_is_made_up(portent, text):
@@ -150,6 +153,8 @@ def test_a_ring_and_a_fixed_point_index_have_no_stride(portent, text):
      "add x1, x1, 1"),
     ("lsl x4, x1, 32; add x2, x0, x4, asr 29; add x3, x0, x1, lsl 3; add x3, x3, 8",
      "add x1, x1, 1"),
+    ("add x3, x0, w1, uxth 3; and w4, w1, 65535; add x2, x0, x4, lsl 3; sub x2, x2, 8",
+     "add w1, w1, 1"),
     ("add x3, x0, x1, lsl 3; sub x2, x3, 8", "cmp x1, x5; cinc x1, x1, lo; b.hs done"),
 ])
 def test_the_chain_is_found_on_aarch64(portent, row, step):

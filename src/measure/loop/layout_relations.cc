@@ -4,8 +4,8 @@
 #include <set>
 #include <vector>
 
-#include "isa/low_bits.h"
 #include "isa/register_steps.h"
+#include "isa/upper_half.h"
 #include "measure/loop/stride_families.h"
 #include "measure/memory_map.h"
 
@@ -96,14 +96,10 @@ std::optional<uint64_t> related_value(uint64_t entry, std::span<const Placed> ot
 void keep_steps_of_upper_halves(std::span<const Instruction> code, const GeneralValues& entry,
                                 const RegisterRoles& roles, LoopLayout& layout) {
   if (std::ranges::none_of(code, takes_upper_half)) return;
-  constexpr uint64_t kLongestStep = 256;
   for (int number = 0; number < std::ssize(layout.registers); ++number) {
-    // Clang also adds 2^32 - 1, and then 1.
-    const uint64_t rounded = entry[number] + (entry[number] & 1);
-    const uint64_t step = static_cast<int64_t>(rounded) >> 32;
-    if (static_cast<uint32_t>(rounded) == 0 && step != 0 &&
-        step + kLongestStep <= 2 * kLongestStep && !roles.written[Register::general(number).id()])
-      layout.registers[number] = entry[number];
+    const uint64_t step = from_upper_half(entry[number]);
+    if (step != 0 && is_within_page(step) && !roles.written[Register::general(number).id()])
+      layout.registers[number] = step << 32;
   }
 }
 
