@@ -10,6 +10,7 @@
 #include "isa/upper_half.h"
 #include "predict/callee_stores.h"
 #include "predict/index_values.h"
+#include "predict/loop_end.h"
 #include "predict/store_log.h"
 
 namespace portent {
@@ -84,7 +85,10 @@ class AddressTracer {
             stand_in_for_constant(linear->constant_with(granules_));
       indices_.note_sum(sum, value(linear->first), second);
     }
-    if (entry_values_) note_end_of_loop(step, loaded, linear && sum == 0);
+    if (entry_values_) {
+      const StepValues met{values_, loaded, linear && sum == 0};
+      trips_ = std::min(trips_, trips_by_test(body_, step, iteration_, met, reach_));
+    }
     if (instruction.stores() && has_known_bytes(step)) {
       const bool stores_sum = linear && !linear->destination;
       stores_.add({address, stores_sum ? sum : stored_value(step, instruction, loaded),
@@ -102,37 +106,6 @@ class AddressTracer {
     for (const Register result : results_of_call(instruction)) {
       values_[result.id()] = unknown_value(combine_seeds(++calls_, result.id()));
     }
-  }
-
-  void note_end_of_loop(int step, uint64_t loaded, bool counts_to_zero) {
-    if (step + 1 == body_.size() ||
-        body_.steps[step + 1].instruction->flow != Flow::ConditionalJump)
-      return;
-    const Instruction& test = *body_.steps[step].instruction;
-    if (reach_ == Reach::InFlight) {
-      if (step + 2 == body_.size() && !test.memory && compares_equal(test, loaded))
-        trips_ = std::min(trips_, iteration_ + 1);
-    } else if (iteration_ > 0 && (counts_to_zero || compares_equal(test, loaded))) {
-      // The test may stand at the top.
-      trips_ = std::min(trips_, iteration_);
-    }
-  }
-
-  // Whether it compares two of a register, a variable and a constant, and finds them equal.
-  bool compares_equal(const Instruction& instruction, uint64_t loaded) const {
-    if (!instruction.form->compares_by_subtracting() || instruction.has(Trait::SameSources) ||
-        instruction.has(Trait::Shifted)) {
-      return false;
-    }
-    InlineVector<uint64_t, 12> operands;
-    Register last;
-    for (const Read& read : instruction.reads) {
-      if (read.role != ReadRole::Address && std::exchange(last, read.reg) != read.reg)
-        operands.push_back(value(read.reg));
-    }
-    if (instruction.loads()) operands.push_back(loaded);
-    if (instruction.immediate) operands.push_back(*instruction.immediate);
-    return operands.size() == 2 && operands[0] == operands[1];
   }
 
   uint64_t locate(int step, const MemoryAccess& memory) {

@@ -144,7 +144,8 @@ def test_a_spin_wait_is_marked_in_the_tree_and_found_by_the_filter(portent, tmp_
     link_app(tmp_path, source=tmp_path / "spin.s")
     (tmp_path / "a.recording").write_text(
         "portent-recording 1\ncore skylake\nevent cpu-clock 1000000 0\n"
-        "module 0 0123456789abcdef 0 0 /build/app\nstack 0 0+1002 -\nsamples 1 1 0*100\nend 0 0 0\n")
+        "module 0 0123456789abcdef 0 0 /build/app\nstack 0 0+1002 -\n"
+        "samples 1 1 0*100\nend 0 0 0\n")
     portent.run("report", tmp_path, "--binaries", tmp_path, "-o", tmp_path / "page.html")
     assert "Spin-wait" in browse(tmp_path / "page.html", """
         const filter = all("[type=search]")[0];

@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "input/masm/conditions.h"
+#include "input/masm/declarations.h"
 #include "input/respell.h"
 #include "input/words.h"
 
@@ -84,7 +86,7 @@ bool is_runtime_condition(std::string_view word) {
 class MasmSurvey {
  public:
   MasmSurvey(Source& source, MasmNames& names, bool is_compiled)
-      : source_(source), names_(names), is_compiled_(is_compiled) {}
+      : source_(source), names_(names), is_compiled_(is_compiled), conditions_(source, names) {}
 
   void read_line(std::string_view text) {
     if (skips_block_comment(text)) return;
@@ -104,7 +106,7 @@ class MasmSurvey {
     const bool may_be_directive = !is_compiled_ && !defines_its_first_word(line.statement);
     try {
       if (skips_macro_body(line.statement) || skips_structure(line.statement) ||
-          (may_be_directive ? follows_condition(line.statement) : !is_live()))
+          (may_be_directive ? conditions_.skip(line.statement) : !conditions_.are_met()))
         return;
       std::string_view rest = line.statement;
       if (const std::string_view label = first_word(rest); label.ends_with(':')) {
@@ -112,7 +114,7 @@ class MasmSurvey {
         take_word(rest);
       }
       if (may_be_directive) line.objection = survey_directive(rest);
-      if (line.objection.empty()) survey_definition(rest);
+      if (line.objection.empty()) note_masm_declaration(rest, names_);
     } catch (const Error& error) {
       fail("{}", describe_line(source_, line.number, error.what(), line.statement));
     }
@@ -122,22 +124,18 @@ class MasmSurvey {
   }
 
   std::vector<MasmLine> finish() {
-    const std::string_view open = !comment_sign_.empty() ? "a COMMENT"
-                                  : macro_depth_ > 0     ? "a macro"
-                                  : !structure_.empty()  ? "a structure"
-                                  : !is_live()           ? "an IF"
-                                  : !continued_.empty()  ? "a line with a backslash"
-                                                         : "";
+    const std::string_view open = !comment_sign_.empty()   ? "a COMMENT"
+                                  : macro_depth_ > 0       ? "a macro"
+                                  : !structure_.empty()    ? "a structure"
+                                  : !conditions_.are_met() ? "an IF"
+                                  : !continued_.empty()    ? "a line with a backslash"
+                                                           : "";
     if (!open.empty()) fail("{}:{}: {} is never closed", source_.name, source_.line, open);
     names_.forget_texts();
     return std::move(lines_);
   }
 
  private:
-  enum class Arm : uint8_t { Sought, Taken, Over };
-
-  bool is_live() const { return arms_.empty() || arms_.back() == Arm::Taken; }
-
   // "COMMENT !" runs to the end of the line that holds the next "!".
   bool skips_block_comment(std::string_view line) {
     if (comment_sign_.empty()) {
@@ -164,47 +162,6 @@ class MasmSurvey {
     return true;
   }
 
-  // Whether the line is part of a condition, or of an arm that is not taken.
-  bool follows_condition(std::string_view operand) {
-    const std::string word = to_lower(first_word(operand.substr(0, operand.find('('))));
-    operand = trim(operand.substr(word.size()));
-    const bool has_else = word.starts_with("else");
-    const std::string_view test = std::string_view(word).substr(has_else ? 4 : 0);
-    const bool is_test = is_any_of(test, {"if", "ife", "ifdef", "ifndef", "ifb", "ifnb", "ifidn",
-                                          "ifidni", "ifdif", "ifdifi"});
-    if (!is_test && word != "else" && word != "endif") return !is_live();
-    if (is_test && !has_else) {
-      arms_.push_back(is_live() ? Arm::Sought : Arm::Over);
-    } else if (arms_.empty()) {
-      return false;
-    }
-    if (word == "endif") {
-      arms_.pop_back();
-    } else if (arms_.back() != Arm::Sought) {
-      arms_.back() = Arm::Over;
-    } else if (!is_test || holds(test, operand)) {
-      arms_.back() = Arm::Taken;
-    }
-    return true;
-  }
-
-  bool holds(std::string_view test, std::string_view operand) {
-    // Code for both widths asks whether there is an rax.
-    const bool is_defined = names_.knows(operand) || is_x86_register(operand);
-    if (test.ends_with("def") && (is_defined || !has_includes_))
-      return is_defined == (test == "ifdef");
-    const std::optional<int64_t> value = names_.evaluate(operand);
-    if (value && is_any_of(test, {"if", "ife"})) return (*value != 0) == (test == "if");
-    const bool guess = is_any_of(test, {"ifndef", "ife"});
-    if (!std::exchange(has_guessed_, true)) {
-      source_.warnings.push_back(describe_line(
-          source_, source_.line,
-          fmt::format("this condition is not known, and is taken to {}", guess ? "hold" : "fail"),
-          fmt::format("{} {}", test, operand)));
-    }
-    return guess;
-  }
-
   // Returns the objection to it.
   std::string_view survey_directive(std::string_view rest) {
     const std::string_view first = take_word(rest);
@@ -228,42 +185,9 @@ class MasmSurvey {
           source_, source_.line, "this is 32-bit code, and is analysed as if it were 64-bit",
           fmt::format("{} {}", first, rest)));
     }
-    has_includes_ |= is_any_of(first, {"include"});
     if (is_any_of(first, {".radix"}) && rest != "10") fail("only a radix of 10 is supported");
     if (is_any_of(first, {"option"}) && turns_off_case_mapping(rest)) names_.respect_case();
     return "";
-  }
-
-  // "extern c count:qword, table:byte".
-  void declare_externals(std::string_view list) {
-    for (const std::string_view each : split_operands(list)) {
-      const std::vector<std::string_view> words = split(each.substr(0, each.find(':')), " \t");
-      if (words.empty()) continue;
-      const std::string_view type = first_word(each.substr(each.find(':') + 1));
-      if (is_any_of(type, {"proc", "near"})) {
-        names_.declare(words.back(), true);
-      } else {
-        names_.declare_variable(words.back(), size_of_masm_type(type));
-      }
-    }
-  }
-
-  void survey_definition(std::string_view rest) {
-    const std::string_view name = take_word(rest);
-    if (is_any_of(name, {"extern", "extrn", "externdef", "comm"})) return declare_externals(rest);
-    names_.mention(name);
-    const std::string_view keyword = take_word(rest);
-    const bool is_operand =
-        rest.starts_with('[') || is_any_of(first_word(rest.substr(0, rest.find('['))), {"ptr"});
-    if (is_any_of(keyword, {"=", "equ", "textequ"})) {
-      names_.define(name, rest);
-    } else if (is_any_of(keyword, {"proc", "proto"})) {
-      names_.declare(name, true);
-    } else if (is_any_of(keyword, {"label"})) {
-      names_.declare_variable(name, size_of_masm_type(rest));
-    } else if (!size_of_masm_type(keyword).empty() && !is_operand) {
-      names_.declare_variable(name, size_of_masm_type(keyword));
-    }
   }
 
   Source& source_;
@@ -277,11 +201,7 @@ class MasmSurvey {
   int macro_depth_ = 0;
   // The one that is being defined, in lower case.
   std::string structure_;
-  // They are not read, and may define any name.
-  bool has_includes_ = false;
-  bool has_guessed_ = false;
-  // Of the conditions that are open, the outermost first.
-  std::vector<Arm> arms_;
+  MasmConditions conditions_;
 };
 
 }  // namespace
