@@ -18,11 +18,8 @@ uint64_t to_upper_half(uint64_t stand_in) { return stand_in * kUpperUnit; }
 uint64_t from_upper_half(uint64_t stand_in) { return stand_in * kInverseOfUpperUnit; }
 
 uint64_t stand_in_for_constant(int64_t constant) {
-  constexpr int64_t kLargestIndex = 4096;
-  const int64_t upper = constant >> 32;
-  const bool is_index =
-      static_cast<uint32_t>(constant) == 0 && upper >= -kLargestIndex && upper <= kLargestIndex;
-  return is_index ? to_upper_half(upper) : constant;
+  const uint64_t lower = static_cast<int32_t>(constant);
+  return to_upper_half(static_cast<int64_t>(constant - lower) >> 32) + lower;
 }
 
 std::optional<HalfShift> half_shift_of(const Instruction& instruction) {

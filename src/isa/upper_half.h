@@ -13,7 +13,7 @@ namespace portent {
 
 uint64_t to_upper_half(uint64_t stand_in);
 uint64_t from_upper_half(uint64_t stand_in);
-// The constant itself, unless it is a small multiple of 2^32.
+// The constant itself, if it fits 32 bits.
 uint64_t stand_in_for_constant(int64_t constant);
 
 struct HalfShift {

@@ -144,3 +144,12 @@ def test_the_data_of_a_paste_is_no_code(portent, data, function, cpu):
     text = f"{data}\n{function}\n"
     assert portent.run("-", "--cpu", cpu, stdin=text).stderr == ""
     assert len(code_of(portent, text, cpu)) == 1
+
+
+@pytest.mark.parametrize("lines, start", [
+    ("n$ = 8\ndb 48h, 0Fh, 0AFh, 0C0h", "480fafc0"), ("imul rax, DCB", "480faf05"),
+    ("patch DB 90h\nDB 48h, 0Fh, 0AFh, 0C0h", "480fafc0"),
+    ("  00000\t48 05 00 00 00\n\tdb\t\t add rax, -620756992", "4805000000db")])
+def test_what_looks_like_data_in_a_procedure_is_kept(portent, lines, start):
+    code = code_of(portent, MASM.format(lines + "\nnop"), "skylake")
+    assert len(code) == 2 and code[0].startswith(start)

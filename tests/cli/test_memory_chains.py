@@ -90,6 +90,10 @@ CHAINS = {
         x86("mov rdx, rax; shl rdx, 32; movabs r8, 0x100000000",
             "mov rcx, rdx; sar rcx, 29; mov ebx, [rdi + rcx]", "mov [rdi + 8*rax + 8], ebx",
             "inc rax; add rdx, r8"), 1),
+    "two indices in upper halves": (
+        x86("movabs r8, 0x100000000; movabs rdx, 5000 << 32; movabs rsi, 5001 << 32",
+            "mov rcx, rdx; sar rcx, 29; mov ebx, [rdi + rcx]",
+            "mov rcx, rsi; sar rcx, 29; mov [rdi + rcx], ebx", "add rsi, r8; add rdx, r8"), 1),
     "rows by an index and by a pointer": (
         x86("xor edx, edx; mov rsi, rdi; rows:; mov rax, rdx; mov rcx, rsi",
             "mov ebx, [rdi + 4*rax]", "mov [rcx + 4], ebx", "inc rax; add rcx, 4",

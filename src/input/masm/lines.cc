@@ -29,7 +29,7 @@ std::string_view take_masm_comment(std::string_view& line) {
 }
 
 // /FAc puts "  00010\tc5 fb 58 04 c1" before an instruction, and wraps the bytes after five.
-std::string_view without_machine_code(std::string_view line, bool is_compiled) {
+std::string_view without_machine_code(std::string_view line, bool follows_code) {
   std::string_view rest = line;
   const auto is_byte = [](std::string_view word) {
     return word.size() == 2 && parse_hex_number(word) && word == to_lower(word);
@@ -37,8 +37,7 @@ std::string_view without_machine_code(std::string_view line, bool is_compiled) {
   const std::string_view first = first_word(rest);
   const bool has_offset = first.size() == 5 && is_digit(first[0]) && parse_hex_number(first);
   if (has_offset) take_word(rest);
-  // The compiler's own DB and DD are in capitals.
-  const bool is_data = !is_compiled && (first == "db" || first == "dd");
+  const bool is_data = !follows_code && (first == "db" || first == "dd");
   if (!has_offset && (!is_byte(first) || is_data)) return line;
   while (is_byte(first_word(rest))) take_word(rest);
   return rest;
@@ -100,7 +99,8 @@ class MasmSurvey {
       line.number = start_of_continued_;
       text = trim(source_.keep(std::exchange(continued_, "").append(text)));
     }
-    line.statement = without_machine_code(text, is_compiled_);
+    line.statement = without_machine_code(text, wraps_machine_code_);
+    wraps_machine_code_ = line.statement.empty() && !text.empty();
     if (auto spaced = with_assignment_spaced(line.statement))
       line.statement = source_.keep(std::move(*spaced));
     const bool may_be_directive = !is_compiled_ && !defines_its_first_word(line.statement);
@@ -193,6 +193,7 @@ class MasmSurvey {
   Source& source_;
   MasmNames& names_;
   bool is_compiled_;
+  bool wraps_machine_code_ = false;
   std::vector<MasmLine> lines_;
   std::string_view comment_sign_;
   std::string continued_;

@@ -95,17 +95,24 @@ class MasmReader {
     }
   }
 
-  // Compiler Explorer shows no segments. What has a name is data, as are the lines that continue
-  // it.
+  // Compiler Explorer shows no segments. What has a name is data, as are the lines that continue it
+  // outside a procedure.
   bool skips_data(std::string_view line) {
     const std::string_view first = first_word(line);
-    const bool continues = !data_directive_for(first).empty() || is_any_of(first, {"org"});
-    if (is_any_of(first, {"dcb", "dcw", "dcfs", "dcfd", "common"}) || (continues && in_named_data_))
+    if (in_named_data_ && procedure_.empty() &&
+        (!data_directive_for(first).empty() || is_any_of(first, {"org"})))
       return true;
-    in_named_data_ =
-        !first.ends_with(':') && !name_before(line, {"DB", "DW", "DD", "DQ", "ORG", "DCB", "DCW",
-                                                     "DCD", "DCQ", "DCFS", "DCFD"})
-                                      .empty();
+    if (source_.options.isa == Isa::X86) {
+      in_named_data_ =
+          !first.ends_with(':') &&
+          (!name_before(line, {"DB", "DW", "DD", "DQ"}).empty() || contains(line, " ORG $+"));
+      return in_named_data_;
+    }
+    const size_t bar = line.starts_with('|') ? line.find('|', 1) : std::string_view::npos;
+    const std::string_view word =
+        bar == std::string_view::npos ? first : first_word(line.substr(bar + 1));
+    in_named_data_ = is_any_of(word, {"dcb", "dcw", "dcfs", "dcfd", "common"}) ||
+                     (bar != std::string_view::npos && !data_directive_for(word).empty());
     return in_named_data_;
   }
 
@@ -131,6 +138,7 @@ class MasmReader {
   }
 
   void add_label(std::string_view name) {
+    in_named_data_ = false;
     own_labels_.insert(names_.spelling(name));
     source_.add_made((name == "@@" ? "1" : symbol(name)) + ":");
   }

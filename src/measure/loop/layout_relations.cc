@@ -92,14 +92,21 @@ std::optional<uint64_t> related_value(uint64_t entry, std::span<const Placed> ot
   return std::nullopt;
 }
 
-// An index in the upper half of a register would stand still with a short step.
-void keep_steps_of_upper_halves(std::span<const Instruction> code, const GeneralValues& entry,
-                                const RegisterRoles& roles, LoopLayout& layout) {
+// An index in the upper half of a register would stand still with a short step, and two such
+// indices would not keep their distance.
+void keep_upper_halves(std::span<const Instruction> code, const GeneralValues& entry,
+                       LoopLayout& layout) {
   if (std::ranges::none_of(code, takes_upper_half)) return;
-  for (int number = 0; number < std::ssize(layout.registers); ++number) {
-    const uint64_t step = from_upper_half(entry[number]);
-    if (step != 0 && is_within_page(step) && !roles.written[Register::general(number).id()])
-      layout.registers[number] = step << 32;
+  constexpr uint64_t kLargestIndex = 1 << 20;
+  std::vector<Placed> placed = {{0, 0}};
+  for (size_t number = 0; number < layout.registers.size(); ++number) {
+    for (const Placed& other : placed) {
+      const uint64_t index = from_upper_half(entry[number] - other.entry);
+      if (index == 0 || index + kLargestIndex > 2 * kLargestIndex) continue;
+      layout.registers[number] = other.value + (index << 32);
+      break;
+    }
+    placed.push_back({entry[number], layout.registers[number]});
   }
 }
 
@@ -133,7 +140,7 @@ void keep_relations_in_frame(std::span<const Instruction> code, const EntryValue
 void keep_relations(std::span<const Instruction> code, const LayoutRecipe& recipe,
                     const RegisterRoles& roles, LoopLayout& layout) {
   if (!recipe.entry_values) return;
-  keep_steps_of_upper_halves(code, recipe.entry_values->registers, roles, layout);
+  keep_upper_halves(code, recipe.entry_values->registers, layout);
   if (!recipe.small_numbers) keep_offsets_in_lines(*recipe.entry_values, roles, layout);
   relate_bases(recipe.entry_values->registers, roles, layout);
   // A layout that faulted is tried without the rest.
