@@ -101,6 +101,18 @@ const Core& load_core_file(const std::string& path, std::span<const Core* const>
   });
 }
 
+const Core& named_apart(const Core& core, std::span<const Core* const> others) {
+  const auto is_its_model = [&](const Core* other) {
+    return other->name() == core.name() && other->identity().has_model_file;
+  };
+  if (core.identity().has_model_file || std::ranges::none_of(others, is_its_model)) return core;
+  return load_once("beside its model:" + core.name(), [&] {
+    CoreDescription description = read_table_only_model(core.isa(), core.name());
+    description.identity.name = description.identity.title = "llvm:" + core.name();
+    return description;
+  });
+}
+
 std::vector<const Core*> modelled_cores() {
   std::vector<const Core*> cores;
   for (const CatalogEntry& entry : catalog_entries()) cores.push_back(&built_in_core(entry));

@@ -218,6 +218,13 @@ def test_a_model_without_a_name_is_told_from_its_base(portent, tmp_path):
     assert with_model(portent, model, "nop")["cpu"] == "skylake"
 
 
+@pytest.mark.parametrize("cpus, names", [
+    ("llvm:skylake,SKL", ["llvm:skylake", "skylake"]), ("llvm:skylake,HSW", ["skylake", "haswell"])])
+def test_a_table_alone_is_told_from_its_core_s_model(portent, cpus, names):
+    regions = portent.json("--hex", "4801d8", "--cpu", cpus)["regions"]
+    assert [region["cpu"] for region in regions] == names
+
+
 def test_an_empty_name_of_a_model_gets_a_warning(portent):
     done = portent.run("instr", "nop", "--cpu", "skylake", "--model", "")
     assert "--model is empty" in done.stderr
