@@ -48,7 +48,7 @@ class ReportCommand : public Command {
         print_warning(fmt::format("--binaries {} is not a folder", folder));
     }
     const Profile profile = read_directory();
-    refuse_overwriting_binaries(profile);
+    refuse_overwriting_the_program(profile);
     if (!output_.to_terminal() || output_.json()) {
       for (const std::string& warning : profile.warnings) print_warning(warning);
     }
@@ -65,12 +65,17 @@ class ReportCommand : public Command {
   }
 
   // These are inputs too, though only the recording names them.
-  void refuse_overwriting_binaries(const Profile& profile) const {
+  void refuse_overwriting_the_program(const Profile& profile) const {
     if (names_standard_output(output_.path())) return;
     for (const ProfiledModule& module : profile.modules) {
       const std::string& path = module.program ? module.program->name : module.path;
       if (would_overwrite(output_.path(), path))
         fail_usage("-o {} is the same file as the profiled {}", output_.path(), path);
+    }
+    for (const ProfiledLoop& loop : profile.loops) {
+      const std::string& path = loop.shape.source.file;
+      if (would_overwrite(output_.path(), path))
+        fail_usage("-o {} is the same file as the profiled source {}", output_.path(), path);
     }
   }
 

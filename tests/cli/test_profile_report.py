@@ -268,6 +268,16 @@ def test_the_report_does_not_replace_the_profiled_program(portent, tmp_path):
     assert "profiled" in done.stderr and app.read_bytes() == before
 
 
+def test_the_report_does_not_replace_the_profiled_source(portent, tmp_path):
+    source = tmp_path / "app.c"
+    source.write_text("int main;")
+    with_lines = tmp_path / "app.s"
+    with_lines.write_text(f'.file 1 "{source}"\n.loc 1 1\n' + (RECORDINGS / "app.s").read_text())
+    link_app(tmp_path, source=with_lines)
+    done = portent.run("report", VERSION_1, "--binaries", tmp_path, "-o", source, status=2)
+    assert "profiled source" in done.stderr and source.read_text() == "int main;"
+
+
 def write_recording(path, *lines, period=1_000_000, place="1049", samples=100):
     path.write_text("\n".join([
         "portent-recording 1", "core skylake", *lines, f"event cpu-clock {period} 0",
