@@ -55,7 +55,9 @@ bool is_aarch64_code(std::span<const uint8_t> bytes, bool reversed) {
   for (; bytes.size() >= word.size(); bytes = bytes.subspan(word.size())) {
     std::ranges::copy(bytes.first(word.size()), word.begin());
     if (reversed) std::ranges::reverse(word);
-    if (!decode(Isa::AArch64, word, 0)) return false;
+    // Any word whose upper half is 0 is `udf`, and many an instruction on x0 ends in such a half.
+    const bool is_undefined = (word[2] | word[3]) == 0 && (word[0] | word[1]) != 0;
+    if (is_undefined || !decode(Isa::AArch64, word, 0)) return false;
   }
   return bytes.empty();
 }

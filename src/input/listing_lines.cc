@@ -221,10 +221,16 @@ bool starts_otool_section(std::string_view line) {
          line.ends_with(") section");
 }
 
-bool is_branch_to_offset(std::string_view line) {
+bool is_listed_branch(std::string_view line) {
   if (!line.ends_with('>') || !is_branch_mnemonic(take_mnemonic(line))) return false;
-  if (parse_hex_number(first_word(line))) take_word(line);
-  return line.starts_with('<') && (contains(line, "+0x") || contains(line, "-0x"));
+  const bool has_address = parse_hex_number(first_word(line)).has_value();
+  if (has_address) take_word(line);
+  return line.starts_with('<') && (has_address || contains(line, "+0x") || contains(line, "-0x"));
+}
+
+bool is_bare_relocation(std::string_view line) {
+  return (line.starts_with("R_X86_64_") || line.starts_with("R_AARCH64_")) &&
+         std::ranges::all_of(first_word(line), is_word_char) && split(line, " \t").size() == 2;
 }
 
 std::optional<RowRelocation> parse_relocation(std::string_view text) {

@@ -50,8 +50,11 @@ bool is_format_heading(std::string_view line);
 // "(__TEXT,__text) section"
 bool starts_otool_section(std::string_view line);
 
-// "jne 401112 <f+0x2>" or "jne <f+0x2>", which no assembler takes.
-bool is_branch_to_offset(std::string_view line);
+// "jne 401110 <f>" or "jne <f+0x2>", which no assembler takes.
+bool is_listed_branch(std::string_view line);
+
+// "R_X86_64_PC32 g-0x4", with no address before it.
+bool is_bare_relocation(std::string_view line);
 
 // "1f: R_X86_64_PLT32 foo-0x4", with or without the address.
 std::optional<RowRelocation> parse_relocation(std::string_view text);

@@ -23,6 +23,8 @@ std::optional<RowTarget> find_target(std::string_view text, Isa isa) {
                                                       (mnemonic == "ldr" && !contains(text, "["))));
   if (!takes_address) return std::nullopt;
   const std::string_view last = operands.substr(operands.find_last_of(" \t,") + 1);
+  // As in "jmp qword ptr <table>", which names where the target is kept.
+  if (last == "ptr") return std::nullopt;
   target.address = parse_hex_number(last);
   target.before = text.substr(0, text.size() - (target.address ? last.size() : 0));
   const bool only_named =

@@ -256,12 +256,13 @@ bool is_listing(std::span<const std::string_view> lines) {
     if (sampled == kLinesSampled) break;
     ++sampled;
     const bool has_margin = take_margin(line);
-    if (starts_new_part(line) || function_heading(line) || is_branch_to_offset(line) ||
+    if (starts_new_part(line) || function_heading(line) || is_listed_branch(line) ||
         (has_branch_arrow(line) && (has_margin || take_counts(line)))) {
       return true;
     }
     const bool long_address = line.starts_with("0x");
-    if (first_word(line) == "Percent" || is_format_heading(line)) return true;
+    if (first_word(line) == "Percent" || is_format_heading(line) || is_bare_relocation(line))
+      return true;
     if (!take_address(line) || line.empty()) continue;
     // A short address alone could be one of GNU as's numbered labels.
     if (has_margin || long_address || !take_bytes(line).empty() || line.ends_with('>')) return true;

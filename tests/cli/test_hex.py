@@ -27,6 +27,8 @@ def test_an_aarch64_number_gets_a_warning(portent, code, is_warned):
         assert ("memory order" in done.stderr) == is_warned
 
 
-def test_a_reversed_word_is_named_as_the_cause(portent):
-    done = portent.run("instr", "--hex", "04912420", "--cpu", "neoverse-v2", status=1)
-    assert "20249104 for 04912420" in done.stderr
+# The second is `add x0, x0, x1`, and `udf` the other way round.
+@pytest.mark.parametrize("word, in_memory", [("04912420", "20249104"), ("8b010000", "0000018b")])
+def test_a_reversed_word_is_named_as_the_cause(portent, word, in_memory):
+    done = portent.run("instr", "--hex", word, "--cpu", "neoverse-v2", status=1)
+    assert f"{in_memory} for {word}" in done.stderr

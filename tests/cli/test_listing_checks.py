@@ -214,3 +214,20 @@ def test_a_line_of_source_is_no_row_behind_a_breakpoint(portent):
     lines = objdump(True)
     lines.insert(3, "    b - 0x20 < 5 && h > 3);")
     assert code_of(portent, lines) == CODE
+
+
+def test_a_bare_listing_is_known_by_a_branch_to_a_function_s_start(portent):
+    assert code_of(portent, ["sum:"] + [" " + text for _, _, text in ROWS])[:-1] == CODE[:-1]
+
+
+def test_a_bare_listing_is_known_by_a_relocation(portent):
+    lines = ["get:", " mov    eax,DWORD PTR [rip+0x0]", "    R_X86_64_PC32 count-0x4", " ret"]
+    assert code_of(portent, lines)[0].startswith("8b05")
+
+
+@pytest.mark.parametrize("branch, code", [("call", "ff15"), ("jmp", "ff25")])
+def test_a_symbolized_branch_through_memory(portent, branch, code):
+    lines = ["0000000000001020 <f>:", "    1020:\tmov\teax, ebx",
+             f"    1022:\t{branch}\tqword ptr  <table+0x10>"]
+    [region] = portent.regions("\n".join(lines) + "\n", "skylake")
+    assert region["instructions"][1]["hex"].startswith(code)
