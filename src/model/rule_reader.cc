@@ -32,11 +32,15 @@ std::vector<double> read_latencies(const ModelValue& value) {
   return latencies;
 }
 
+void read_names(const ModelValue& value, Selector& selector) {
+  selector.names = value.read_text(expand_names);
+  if (selector.names.empty()) value.reject(fmt::format("'{}' names no instruction", value.key()));
+}
+
 bool read_selector_key(const ModelValue& value, Selector& selector) {
   const std::string& key = value.key();
   if (key == "match") {
-    selector.names = value.read_text(expand_names);
-    if (selector.names.empty()) value.reject("'match' names no instruction");
+    read_names(value, selector);
   } else if (key == "operands") {
     for (const ModelValue* item : value.items()) selector.operands.push_back(item->text());
   } else if (key == "bits") {
@@ -149,7 +153,7 @@ void read_moved_ports(const ModelValue& table, const PortNotation& notation,
 Selector read_selector(const ModelValue& value) {
   Selector selector;
   if (value.is_text()) {
-    selector.names = value.read_text(expand_names);
+    read_names(value, selector);
     return selector;
   }
   for (const ModelValue& member : value.members()) {

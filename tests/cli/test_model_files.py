@@ -113,6 +113,8 @@ def test_a_key_still_counts_where_the_base_has_finer_ones(portent, tmp_path, set
      "'from', 'to' and 'cycles'"),
     ('version = 1\nextends = "skylake"\n[back_end]\nearly_domains = ["rain"]', 4, "one of: any"),
     ('version = 1\nextends = "skylake"\n[back_end]\nearly_domains = "any"', 4, "no domain"),
+    ('version = 1\nextends = "skylake"\nfusions = [{ first = "", second = "add" }]', 3,
+     "'first' names no instruction"),
     ('version = 1\nextends = [', 2, ""),
     ('version = 1\n[=]', 2, ""),
 ])
