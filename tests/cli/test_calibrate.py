@@ -239,3 +239,11 @@ def test_a_kept_model_is_not_replaced_by_the_next(portent, tmp_path):
         resume_calibration(portent, tmp_path, "cqo")
     assert pathlib.Path(f"{model}.full").read_text() == "# first\n"
     assert pathlib.Path(f"{model}.full2").read_text() == "# second\n"
+
+
+def test_a_kept_model_stays_private(portent, tmp_path):
+    model = tmp_path / "core.toml"
+    model.write_text("# mine\n")
+    model.chmod(0o600)
+    resume_calibration(portent, tmp_path, "cqo")
+    assert pathlib.Path(f"{model}.full").stat().st_mode & 0o777 == 0o600

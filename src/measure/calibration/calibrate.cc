@@ -7,6 +7,7 @@
 #include "backend/host_features.h"
 #include "backend/name_pattern.h"
 #include "base/file.h"
+#include "base/file_writer.h"
 #include "base/text.h"
 #include "measure/calibration/access_survey.h"
 #include "measure/calibration/dispatch_survey.h"
@@ -191,8 +192,17 @@ void keep_fuller_model(const CalibrationOptions& options) {
   for (int number = 2; is_regular_file(kept) && read_file(kept) != text; ++number)
     kept = fmt::format("{}.full{}", options.path, number);
   write_file(kept, text);
+  std::error_code ignored;
+  std::filesystem::permissions(kept, std::filesystem::status(options.path).permissions(), ignored);
   options.warn(
       fmt::format("{} now holds only these forms; what it held is in {}", options.path, kept));
+}
+
+// Before the minutes that measuring takes. The journal tries the folder.
+void check_writable(const std::string& path) {
+  if (std::error_code error; std::filesystem::is_directory(path, error))
+    fail("cannot write {}: it is a folder", path);
+  if (is_regular_file(path)) const FileWriter trial(path);
 }
 
 const Core& choose_base(const std::string& name) {
@@ -205,9 +215,7 @@ const Core& choose_base(const std::string& name) {
 
 Calibration calibrate(const CalibrationOptions& options, const ProgressCallback& progress) {
   const Core& base = choose_base(options.base);
-  if (std::error_code error; std::filesystem::is_directory(options.path, error)) {
-    fail("cannot write {}: it is a folder", options.path);
-  }
+  check_writable(options.path);
   Calibration result = {.base = (base.identity().has_model_file ? "" : "llvm:") + base.name()};
   Stopwatch stopwatch;
   Laboratory laboratory(stopwatch, kFormEffort);
