@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/region_warnings.h"
 #include "backend/decoder.h"
 #include "base/error.h"
 #include "input/hex.h"
@@ -25,11 +26,13 @@ PredictOptions starting_on(const Path& path, PredictOptions options) {
   return options;
 }
 
-// What the code is, if that is plain without a flow graph: it has no branch but at its end.
+// What the code is, if that is plain without a flow graph: it has no call, and no branch but at its
+// end.
 std::optional<RegionKind> kind_of_straight_code(std::span<const Instruction> code) {
   const auto goes_on = [](const Instruction& each) { return each.flow == Flow::Next; };
   if (!std::ranges::all_of(code.first(code.size() - 1), goes_on)) return std::nullopt;
   const Instruction& last = code.back();
+  if (last.is_call()) return std::nullopt;
   if (!is_direct_branch(last) || last.target >= last.end()) return RegionKind::Block;
   return last.target == code[0].address ? std::optional(RegionKind::Loop) : std::nullopt;
 }
@@ -41,6 +44,20 @@ std::string_view first_missing_extension(const Core& core, std::span<const Instr
   return {};
 }
 
+std::vector<std::string> warnings_on(const Core& core, const Region& region) {
+  std::vector<std::string> warnings = region.warnings;
+  std::ranges::move(core_warnings(core, region.paths), std::back_inserter(warnings));
+  return warnings;
+}
+
+HexEstimate estimate_with_warnings(const Region& region, const Core& core,
+                                   const RunOptions& options) {
+  const RegionEstimate found = estimate_region(region, core, options);
+  return {static_cast<const Estimate&>(found),
+          first_missing_extension(core, region.paths[found.slowest].code),
+          warnings_on(core, region)};
+}
+
 HexEstimate estimate_slowest_region(std::string_view hex, const Core& core,
                                     const RunOptions& options) {
   const Program program =
@@ -48,10 +65,8 @@ HexEstimate estimate_slowest_region(std::string_view hex, const Core& core,
   std::vector<std::string> warnings;
   HexEstimate slowest;
   for (const Region& region : select_regions(program, {}, warnings)) {
-    const RegionEstimate each = estimate_region(region, core, options);
-    if (each.cycles < slowest.cycles) continue;
-    slowest = {static_cast<const Estimate&>(each),
-               first_missing_extension(core, region.paths[each.slowest].code)};
+    HexEstimate each = estimate_with_warnings(region, core, options);
+    if (each.cycles >= slowest.cycles) slowest = std::move(each);
   }
   return slowest;
 }
@@ -98,10 +113,7 @@ RegionAnalysis analyze_region(std::shared_ptr<const Region> region, const Core& 
   result.fastest =
       std::ranges::min_element(predictions, {}, &Estimate::cycles) - predictions.begin();
   result.options = starting_on(region->paths[result.slowest], result.options);
-  result.warnings = region->warnings;
-  for (std::string& warning : core_warnings(core, region->paths)) {
-    result.warnings.push_back(std::move(warning));
-  }
+  result.warnings = warnings_on(core, *region);
   if (!core.identity().caveat.empty()) result.warnings.push_back(core.identity().caveat);
   result.region = std::move(region);
   return result;
@@ -123,10 +135,12 @@ RegionEstimate estimate_region(const Region& region, const Core& core, const Run
 HexEstimate estimate_hex(std::string_view hex, const Core& core, const RunOptions& options) {
   const std::vector<uint8_t> bytes = parse_hex(hex, core.isa());
   if (bytes.size() <= kMaxRegionInstructions && !has_byte_marker(core.isa(), bytes)) {
-    const std::vector<Instruction> code = decode_all(core.isa(), bytes);
+    std::vector<Instruction> code = decode_all(core.isa(), bytes);
     if (const auto kind = kind_of_straight_code(code)) {
-      return {estimate(core, code, predict_options(*kind, options)),
-              first_missing_extension(core, code)};
+      Region region{.kind = *kind};
+      region.paths.push_back({.code = std::move(code)});
+      warn_of_instructions(region);
+      return estimate_with_warnings(region, core, options);
     }
   }
   return estimate_slowest_region(hex, core, options);

@@ -149,6 +149,10 @@ void warn_of_paths_left_out(Region& region) {
 void warn_of_paths(const Program& program, Region& region) {
   warn_of_paths_left_out(region);
   list_calls(program, region);
+  warn_of_instructions(region);
+}
+
+void warn_of_instructions(Region& region) {
   warn_of_unbounded_instructions(region);
   warn_of_sse_avx_mix(region);
   warn_of_matrix_extension(region);

@@ -148,7 +148,8 @@ std::optional<CsvCell> CsvColumnReader::next() {
     const std::string_view cell = column_index_ < fields_.size() ? fields_[column_index_] : "";
     // Files that were joined repeat their header.
     if (fields_.empty() || names_column(cell, column_)) continue;
-    return CsvCell{with_single_quotes(cell), line, fields_.size() > header_fields_};
+    return CsvCell{with_single_quotes(cell), line, fields_.size() > header_fields_,
+                   column_index_ == 0};
   }
   return std::nullopt;
 }

@@ -16,6 +16,7 @@ struct CsvCell {
   size_t line = 0;
   // Its row has more fields than the header.
   bool in_long_row = false;
+  bool is_first_in_row = false;
 };
 
 // Streams one column of a CSV file as people save it: with any line ends, any of , ; tab and | as

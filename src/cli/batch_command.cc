@@ -48,12 +48,33 @@ struct RowTally {
   }
 };
 
+// What any thread can tell of its rows.
+struct RowDoubts {
+  RowTally hypothetical;
+  RowTally warned_of;
+  RowTally written_as_words;
+  RowTally shifted;
+
+  void add(const RowDoubts& more) {
+    hypothetical.add(more.hypothetical);
+    warned_of.add(more.warned_of);
+    written_as_words.add(more.written_as_words);
+    shifted.add(more.shifted);
+  }
+  void warn() const {
+    hypothetical.warn("used an extension that the core lacks", "; such figures are hypothetical");
+    warned_of.warn("got a warning", "; --format json says which, and why");
+    written_as_words.warn("held numbers of 32 bits", fmt::format("; {}", kWordOrderWarning));
+    shifted.warn("had more fields than the header",
+                 "; a field before hex that holds the separator needs quotes");
+  }
+};
+
 struct BatchResult {
   std::string text;
   size_t rows = 0;
   size_t failed = 0;
-  RowTally hypothetical;
-  RowTally written_as_words;
+  RowDoubts doubts;
 };
 
 int usable_processors() {
@@ -94,8 +115,7 @@ class BatchCommand : public Command {
     stream.commit();
     if (failed_ > 0)
       print_warning(fmt::format("{} of {} rows failed; see their error cells", failed_, rows_));
-    hypothetical_.warn("used an extension that the core lacks", "; such figures are hypothetical");
-    written_as_words_.warn("held numbers of 32 bits", fmt::format("; {}", kWordOrderWarning));
+    doubts_.warn();
     unsteady_.warn("had more than one steady state");
     doubted_.warn("may run otherwise on real data", "; --format json says which, and why");
     return kExitDone;
@@ -121,8 +141,7 @@ class BatchCommand : public Command {
       stream.write(result.text);
       rows_ += result.rows;
       failed_ += result.failed;
-      hypothetical_.add(result.hypothetical);
-      written_as_words_.add(result.written_as_words);
+      doubts_.add(result.doubts);
       // Rows on a terminal show the progress themselves.
       if (!output_.to_terminal())
         progress.update(reader.bytes_read(), file_size, count_of(rows_, "row"));
@@ -148,10 +167,11 @@ class BatchCommand : public Command {
   BatchResult predict_piece(const BatchPiece& piece) {
     BatchResult result;
     for (const CsvCell& cell : piece.cells) {
+      result.doubts.written_as_words.add_if(looks_like_words(cell.text, cores_.front()->isa()),
+                                            cell);
+      result.doubts.shifted.add_if(cell.in_long_row && !cell.is_first_in_row, cell);
       for (const Core* core : cores_) {
-        const BatchRow row = predict_row(cell, *core, result.hypothetical);
-        result.written_as_words.add_if(
-            core == cores_.front() && looks_like_words(cell.text, core->isa()), cell);
+        const BatchRow row = predict_row(cell, *core, result.doubts);
         layout_.append(result.text, row, piece.is_first && result.rows == 0);
         ++result.rows;
         if (!row.error.empty()) ++result.failed;
@@ -160,7 +180,7 @@ class BatchCommand : public Command {
     return result;
   }
 
-  BatchRow predict_row(const CsvCell& cell, const Core& core, RowTally& hypothetical) {
+  BatchRow predict_row(const CsvCell& cell, const Core& core, RowDoubts& doubts) {
     BatchRow row{cell.text, core.name()};
     const std::string_view hex = without_text_guard(cell.text);
     try {
@@ -171,7 +191,10 @@ class BatchCommand : public Command {
       }
       const HexEstimate estimate = estimate_hex(hex, core, options_.run);
       row.estimate = static_cast<const Estimate&>(estimate);
-      hypothetical.add_if(!estimate.missing_extension.empty(), cell);
+      row.warnings = estimate.warnings;
+      const bool is_hypothetical = !estimate.missing_extension.empty();
+      doubts.hypothetical.add_if(is_hypothetical, cell);
+      doubts.warned_of.add_if(!is_hypothetical && !row.warnings.empty(), cell);
       if (timer_) {
         const LoopMeasurement measurement = timer_->measure_hex(hex, core, options_.run);
         row.measured = measurement.trusted_cycles();
@@ -194,8 +217,7 @@ class BatchCommand : public Command {
 
   std::vector<const Core*> cores_;
   BatchLayout layout_;
-  RowTally hypothetical_;
-  RowTally written_as_words_;
+  RowDoubts doubts_;
   RowTally unsteady_;
   RowTally doubted_;
   std::optional<LoopTimer> timer_;

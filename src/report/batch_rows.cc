@@ -30,6 +30,7 @@ Json batch_row_json(const BatchRow& row, const BatchLayout& layout) {
        {"bottleneck", row.estimate ? Json(bottleneck_key(row.estimate->bottleneck)) : Json()},
        {"error", row.error.empty() ? Json() : Json(row.error)},
        {"cpu", row.cpu}});
+  json.set("warnings", row.warnings);
   if (layout.with_measured) {
     json.set("measured", row.measured);
     json.set("measured_spread", row.measured_spread);

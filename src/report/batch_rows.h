@@ -13,6 +13,7 @@ struct BatchRow {
   std::string_view hex;
   std::string_view cpu;
   std::optional<Estimate> estimate;
+  std::vector<std::string> warnings;
   std::optional<double> measured;
   // The interquartile range of the samples behind it.
   std::optional<double> measured_spread;

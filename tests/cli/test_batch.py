@@ -1,3 +1,4 @@
+import json
 import csv
 import io
 
@@ -76,3 +77,22 @@ def test_several_cores_add_a_column(portent):
 def test_counts_the_rows_that_the_core_cannot_run(portent):
     done = portent.run("batch", "-", "--cpu", "haswell", stdin="hex\n90\n62f1f54858c2\n")
     assert "1 row used an extension that the core lacks, the first on line 3" in done.stderr
+
+
+@pytest.mark.parametrize("code, cause", [
+    ("0f05", "syscall may wait"), ("90e800000000", "calls"), ("f3a4", "count in rcx"),
+    ("660fe707", "bypass the caches"), ("85c07402f3a4ffc975f6", "count in rcx")])
+def test_a_row_has_the_warnings_of_analyze(portent, code, cause):
+    done = portent.run("batch", "-", "--cpu", "skylake", "--format", "json",
+                       stdin=f"hex\n90\n{code}\n")
+    plain, warned = json.loads(done.stdout)["rows"]
+    assert plain["warnings"] == [] and cause in warned["warnings"][0]
+    assert "1 row got a warning, the first on line 3" in done.stderr
+
+
+@pytest.mark.parametrize("text, is_warned", [
+    ("asm,hex\nadd eax, 1000,05e8030000\n", True), ("hex,asm\n05e8030000,add eax, 1000\n", False),
+    ('asm,hex\n"add eax, 1000",05e8030000\n', False)])
+def test_a_separator_in_an_earlier_field_gets_a_warning(portent, text, is_warned):
+    done = portent.run("batch", "-", "--cpu", "skylake", stdin=text)
+    assert ("more fields than the header, the first on line 2" in done.stderr) == is_warned
