@@ -79,9 +79,7 @@ class MeasureCommand : public Command {
 
   Measurement run_benchmark(Stopwatch& stopwatch, const Effort& effort) const {
     try {
-      const Measurement first = measure(stopwatch, benchmark_, wanted_events(), effort);
-      // Now and then one of the two runs stays in a slow state for as long as it keeps its address.
-      return first.is_reversed() ? measure(stopwatch, benchmark_, wanted_events(), effort) : first;
+      return measure_with_retry(stopwatch, benchmark_, wanted_events(), effort);
     } catch (const CodeFault& fault) {
       if (fault.stop().kind != Stop::Kind::Timeout) require_sound_init(stopwatch, effort);
       if (file_.empty()) throw;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "measure/code_habits.h"
+#include "measure/host_kinds.h"
 #include "measure/memory_map.h"
 #include "measure/x87_values.h"
 #include "model/catalog.h"
@@ -76,6 +77,13 @@ Bytes front_end_drain() {
   return drain.bytes();
 }
 
+// What Zen 5 fetches behind the set-up's microcode comes from the decoders, up to the next taken
+// branch. That cancels only between runs with the same first trip.
+bool needs_fresh_fetch(const Benchmark& benchmark, int trips) {
+  return (trips == 0 || benchmark.baseline != Baseline::FewerTrips) &&
+         is_like_zen5(host_core(Isa::X86));
+}
+
 Step add_run(MachineCode& code, const Benchmark& benchmark, const CodeHabits& habits, int copies,
              int trips) {
   const TripCounter counter(benchmark, habits);
@@ -92,7 +100,11 @@ Step add_run(MachineCode& code, const Benchmark& benchmark, const CodeHabits& ha
   lead_in.append(benchmark.late_init);
   if (trips > 0) counter.start(lead_in, trips);
   if (benchmark.drain_front_end) lead_in.append(front_end_drain());
-  code.start_clock(benchmark.alignment, lead_in.bytes().size());
+  if (needs_fresh_fetch(benchmark, trips)) {
+    code.start_clock_before_fetch(benchmark.alignment, lead_in.bytes().size());
+  } else {
+    code.start_clock(benchmark.alignment, lead_in.bytes().size());
+  }
   code.append(lead_in.bytes());
 
   MachineCode copy(0);
@@ -279,6 +291,13 @@ Measurement measure(Stopwatch& stopwatch, const Benchmark& benchmark, std::span<
   }
   result.cycles = stopwatch.time(loaded.workload, effort);
   return result;
+}
+
+// Now and then one of the two runs stays in a slow state for as long as it keeps its address.
+Measurement measure_with_retry(Stopwatch& stopwatch, const Benchmark& benchmark,
+                               std::span<const Event> events, const Effort& effort) {
+  const Measurement first = measure(stopwatch, benchmark, events, effort);
+  return first.is_reversed() ? measure(stopwatch, benchmark, events, effort) : first;
 }
 
 std::optional<double> time_staggered(Stopwatch& stopwatch, Benchmark benchmark,

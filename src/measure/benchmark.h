@@ -107,6 +107,10 @@ struct Measurement {
 Measurement measure(Stopwatch& stopwatch, const Benchmark& benchmark, std::span<const Event> events,
                     const Effort& effort);
 
+// The same, and once more at another address if the longer run was the quicker.
+Measurement measure_with_retry(Stopwatch& stopwatch, const Benchmark& benchmark,
+                               std::span<const Event> events, const Effort& effort);
+
 // What belongs in `staggered_cycles` of the benchmark's measurement.
 std::optional<double> time_staggered(Stopwatch& stopwatch, Benchmark benchmark,
                                      const Measurement& measured);

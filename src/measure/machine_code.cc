@@ -155,7 +155,7 @@ void MachineCode::start_clock(uint64_t offset, uint64_t ahead) {
 }
 
 // A return that goes elsewhere than after its call is always mispredicted.
-void MachineCode::start_clock_before_fetch(uint64_t offset) {
+void MachineCode::start_clock_before_fetch(uint64_t offset, uint64_t ahead) {
   using namespace memory_map;
   append(fmt::format("mov [{}], rsp; mov esp, {}; call 1f; int3; 1:", kSavedStackPointer,
                      kReturnAddress + 8));
@@ -163,7 +163,7 @@ void MachineCode::start_clock_before_fetch(uint64_t offset) {
   const Bytes arrive = assemble_intel(fmt::format("mov rsp, [{}]", kSavedStackPointer));
   append(fmt::format("mov qword ptr [rsp], {}", kCode));
   const size_t target = bytes_.size() - sizeof(uint32_t);
-  start_clock(offset, leave.size() + arrive.size());
+  start_clock(offset, leave.size() + arrive.size() + ahead);
   append(leave);
   const auto arrival = static_cast<uint32_t>(here());
   std::memcpy(&bytes_[target], &arrival, sizeof arrival);

@@ -71,7 +71,7 @@ class MachineCode {
   // starts `offset` past a 64-byte boundary.
   void start_clock(uint64_t offset = 0, uint64_t ahead = 0);
   // The same, but nothing that follows is fetched before the clock starts.
-  void start_clock_before_fetch(uint64_t offset);
+  void start_clock_before_fetch(uint64_t offset, uint64_t ahead = 0);
   // Ends the step, once all earlier instructions are done.
   void stop_clock();
 
