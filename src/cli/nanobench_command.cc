@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -59,6 +60,7 @@ class NanobenchCommand : public Command {
     flags.integer("--usr", user_mode_, {0, 1}, "Count events in user mode (default: 1)");
     flags.integer("--os", kernel_mode_, {0, 1}, "Count events in the kernel (default: 0)");
     flags.toggle("--verbose", style_.verbose, "Show every sample");
+    flags.integer("--timeout", timeout_, {1, 3600}, "Seconds that one run may take (default: 5)");
   }
 
   int run() override {
@@ -74,15 +76,21 @@ class NanobenchCommand : public Command {
     constexpr size_t kSpareSamples = 3;
     const Effort effort = {.samples = static_cast<size_t>(measurements_) + kSpareSamples,
                            .patience = 4,
-                           .time_limit = 5,
-                           .warm_up_runs = warm_up_ + initial_warm_up_};
-    Measurement measurement = measure(stopwatch, benchmark, events, effort);
+                           .time_limit = 1.0 * timeout_,
+                           .warm_up_runs = warm_up_ + initial_warm_up_,
+                           .waits_for_each = true};
+    Measurement measurement = measure_with_retry(stopwatch, benchmark, events, effort);
     write_output("", nanobench_text(make_lines(measurement, events), style_));
     if (measurement.clock == Clock::Tsc) {
       print_warning("core cycles come from the calibrated time-stamp counter");
     }
     for (const std::string& note : measurement_notes(measurement)) print_warning(note);
-    if (!measurement.cycles.quiet) print_warning(disturbance_warning(measurement.cycles));
+    if (!measurement.cycles.quiet) {
+      print_warning(disturbance_warning(measurement.cycles));
+    } else if (std::cmp_less(measurement.cycles.kept, measurements_)) {
+      print_warning(fmt::format("only {} of the {} measurements were undisturbed",
+                                measurement.cycles.kept, measurements_));
+    }
     return kExitDone;
   }
 
@@ -172,6 +180,7 @@ class NanobenchCommand : public Command {
   int warm_up_ = 5;
   int initial_warm_up_ = 0;
   int alignment_ = 0;
+  int timeout_ = 5;
   int user_mode_ = 1;
   int kernel_mode_ = 0;
   std::optional<int> processor_;

@@ -69,8 +69,13 @@ Stopwatch::Stopwatch()
 Stopwatch::Pace Stopwatch::find_pace(const Workload& workload, const Effort& effort,
                                      double wanted_ticks) {
   constexpr int kTries = 4;
-  std::vector<Step> script(1 + effort.warm_up_runs, workload.longer);
+  std::vector<Step> script = {workload.longer};
   sandbox_.run(script, effort.time_limit);
+  if (effort.warm_up_runs > 0) {
+    const double seconds = effort.warm_up_runs * script[0].ticks() / kFewestTicksPerSecond;
+    script.assign(effort.warm_up_runs, workload.longer);
+    sandbox_.run(script, effort.time_limit + seconds);
+  }
   double shorter = script.back().ticks() / 2;
   double longer = script.back().ticks();
   double pair = shorter + longer;
@@ -156,7 +161,7 @@ double Stopwatch::patience_for(const Effort& effort) const {
 }
 
 std::optional<Readings> Stopwatch::collect(const Effort& effort, const TakeSamples& take) {
-  const auto start = std::chrono::steady_clock::now();
+  auto start = std::chrono::steady_clock::now();
   const double patience = patience_for(effort);
   std::vector<Sample> samples;
   size_t quiet = 0;
@@ -172,6 +177,7 @@ std::optional<Readings> Stopwatch::collect(const Effort& effort, const TakeSampl
     const size_t gained = std::ranges::count_if(batch, is_quiet);
     quiet = judge_.standards() == old_standards ? quiet + gained
                                                 : std::ranges::count_if(samples, is_quiet);
+    if (effort.waits_for_each && gained > 0) start = std::chrono::steady_clock::now();
     const size_t capped = std::ranges::count_if(
         batch, [&](const Sample& sample) { return judge_.was_power_capped(sample); });
     is_power_capped_ = capped > gained;

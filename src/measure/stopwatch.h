@@ -49,6 +49,8 @@ struct Effort {
   double time_limit = 3;
   // Untimed runs before the first sample.
   int warm_up_runs = 0;
+  // The wait starts anew with each undisturbed sample, so that slow code too gets all of them.
+  bool waits_for_each = false;
 };
 
 // One event for each iteration, or why there is no figure.

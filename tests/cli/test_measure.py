@@ -518,6 +518,11 @@ def test_nanobench_prints_its_lines(portent, tmp_path):
     assert "Instructions retired" in done.stdout + done.stderr
 
 
+def test_nanobench_takes_a_time_limit(portent):
+    done = portent.run("nanobench", "-asm", "1: jmp 1b", "-timeout", 1, status=1)
+    assert "within 1 s" in done.stderr
+
+
 def test_nanobench_takes_f_for_fixed_counters(portent):
     done = portent.run("nanobench", "-f", "-asm", "nop")
     assert "Instructions retired" in done.stdout + done.stderr
