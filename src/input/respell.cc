@@ -223,6 +223,9 @@ std::string respell_operands(std::string_view statement, Isa isa) {
   std::string_view operands = statement;
   std::string_view mnemonic = take_mnemonic(operands);
   if (mnemonic.starts_with("bnd ")) mnemonic.remove_prefix(4);
+  // LLVM takes a mnemonic in any case, but not behind a prefix.
+  if (isa == Isa::X86 && first_word(mnemonic) != mnemonic && mnemonic != to_lower(mnemonic))
+    return fmt::format("{} {}", to_lower(mnemonic), operands);
   if (operands.empty()) return std::string(mnemonic);
   std::string other;
   if (is_branch_mnemonic(mnemonic) && !is_aarch64_register(split_operands(operands)[0])) {

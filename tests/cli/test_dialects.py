@@ -468,3 +468,11 @@ def test_data_in_a_paste_without_sections_is_aligned(portent, nops):
 def test_an_instruction_that_is_written_as_data_is_not_aligned(portent):
     [region] = portent.regions("top:\nnop\nmiddle:\n.long 0x01c08348\ndec %rdi\njnz top\n", "skx")
     assert len(region["instructions"]) == 4
+
+
+@pytest.mark.parametrize("text, code", [
+    ("LOCK ADD QWORD PTR [R14], RAX", "f0490106"), ("LOCK ADDQ %RAX, (%R14)", "f0490106"),
+    ("REP MOVSB", "f3a4"), ("{evex} VADDPS XMM0, XMM1, XMM2", "62f1740858c2")])
+def test_a_mnemonic_behind_a_prefix_may_be_in_capitals(portent, text, code):
+    [region] = portent.regions(text, "icelake-server")
+    assert [each["hex"] for each in region["instructions"]] == [code]
