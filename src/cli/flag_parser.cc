@@ -47,6 +47,11 @@ std::vector<std::string> with_declared_spellings(Arguments arguments, std::span<
     }
     const size_t equals = argument.find('=');
     words.push_back(declared_spelling(argument.substr(start, equals - start), flags, prefixes));
+    if (words.back().empty() && prefixes == Prefixes::Accepted &&
+        flag_takes_value(argument.substr(0, 2), flags)) {
+      words.back() = argument;
+      continue;
+    }
     if (words.back().empty()) fail_usage("{} is not supported", argument.substr(0, equals));
     if (!flag_takes_value(words.back(), flags)) {
       if (equals != std::string::npos) words.back() += argument.substr(equals);

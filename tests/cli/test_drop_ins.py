@@ -207,3 +207,13 @@ def test_several_reports_are_named(portent):
 def test_waits_are_averaged_over_rows_that_are_not_drawn(portent):
     report = portent.run("mca", "-mcpu=skylake", "-timeline", "-", stdin="divq %rcx\n").stdout
     assert "Truncated" in report and re.search(r"^0\. +10 ", report, re.MULTILINE)
+
+
+def test_osaca_s_yaml_names_no_prefix_and_no_uop_that_takes_no_port(portent, tmp_path):
+    code = "top: lock addq $1, (%rdi)\ndecq %rcx\njnz top\n"
+    portent.run("osaca", "--arch", "hsw", "--yaml-out", tmp_path / "y", f"-o{tmp_path}/table", "-",
+                stdin=code)
+    kernel = yaml.safe_load((tmp_path / "y").read_text())["Kernel"]
+    assert [line["Instruction"] for line in kernel] == ["addq", "decq", "jnz"]
+    assert sorted(len(line["PortUops"]) for line in kernel[1:]) == [0, 1]
+    assert "Predicted:" in (tmp_path / "table").read_text()

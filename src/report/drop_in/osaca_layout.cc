@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "input/words.h"
 #include "report/drop_in/port_columns.h"
 #include "report/json.h"
 #include "report/phrases.h"
@@ -140,7 +141,8 @@ std::string yaml_instruction(const PathView& view, const PortColumns& ports, siz
   };
   add("LineNumber", view.path.listing[i].line);
   add("Flags", osaca_flags(view.path.code[i], cost));
-  add("Instruction", line.substr(0, line.find(' ')));
+  std::string_view operands = line;
+  add("Instruction", split(take_mnemonic(operands), " ").back());
   add("Operands", view.path.code[i].form->operands);
   for (const char* absent : {"SemanticOperands", "Label", "Directive", "Comment"}) add(absent, {});
   add("Latency", cost.latency);
@@ -148,7 +150,7 @@ std::string yaml_instruction(const PathView& view, const PortColumns& ports, siz
   add("LatencyLCD", cost.recurrence_cycles);
   add("Throughput", cost.reciprocal_throughput);
   add("LatencyWithoutLoad", std::max(0.0, cost.latency - timing.load_latency));
-  add("PortUops", osaca_port_uops(timing, ports));
+  add("PortUops", is_portless(cost.ports) ? Json::array() : osaca_port_uops(timing, ports));
   return text + yaml_pressure("  ", ports, ports.instructions[i]);
 }
 
