@@ -1,6 +1,7 @@
 #include "analysis/function.h"
 
 #include <algorithm>
+#include <map>
 
 #include "analysis/errno_calls.h"
 #include "analysis/loop_versions.h"
@@ -71,16 +72,27 @@ void warn_of_calls_that_may_end(const Program& program, const FlowGraph& graph,
 
 // The figure is for the build without them.
 void leave_out_byte_markers(const Image& image, Region& region) {
-  bool has_marker = false;
+  std::map<uint64_t, uint8_t> lengths_left_out;
   for (Path& path : region.paths) {
     AddressRange marker;
-    has_marker |= 0 < std::erase_if(path.code, [&](const Instruction& each) {
-                    if (const uint64_t length = byte_marker_length(image, each.address))
-                      marker = {each.address, each.address + length};
-                    return marker.contains(each.address);
-                  });
+    std::erase_if(path.code, [&](const Instruction& each) {
+      if (const uint64_t length = byte_marker_length(image, each.address))
+        marker = {each.address, each.address + length};
+      if (marker.contains(each.address)) lengths_left_out[each.address] = each.length;
+      return marker.contains(each.address);
+    });
   }
-  if (has_marker) region.notes.emplace_back("Left out: the instructions of its byte markers.");
+  if (lengths_left_out.empty()) return;
+  region.notes.emplace_back("Left out: the instructions of its byte markers.");
+  std::map<uint64_t, uint16_t> bytes_through;
+  uint16_t total = 0;
+  for (const auto& [address, length] : lengths_left_out) bytes_through[address] = total += length;
+  for (Path& path : region.paths) {
+    for (Instruction& each : path.code) {
+      const auto after = bytes_through.upper_bound(each.address);
+      if (after != bytes_through.begin()) each.marker_bytes_before = std::prev(after)->second;
+    }
+  }
 }
 
 // A branch to a label that is not there may be a misspelt end of a loop.

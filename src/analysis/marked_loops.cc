@@ -76,7 +76,7 @@ Region fit_to_loop(const Program& program, const FunctionFlow& flow, const Marke
     return loop_without_exit_code(program, flow, marked, loop);
   if (region.kind == RegionKind::Loop && has_whole_loop(flow, marked, loop)) return region;
   region.warnings.push_back(fmt::format(
-      "{} --loop {} analyses the whole loop.",
+      "{} `portent analyze --loop {}` takes the whole loop.",
       region.kind == RegionKind::Loop
           ? "The loop has a path outside the markers, which is left out."
           : "The region is only part of a loop. Addresses that are stepped outside it count as "

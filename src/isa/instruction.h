@@ -164,6 +164,8 @@ struct Instruction {
   uint32_t modifiers = 0;
   // Of a call: a bit for each of return_registers() that the callee was seen to leave alone.
   uint8_t kept_by_callee = 0;
+  // Those of the markers in its loop that lie at lower addresses.
+  uint16_t marker_bytes_before = 0;
 
   InlineVector<Read, 10> reads;
   InlineVector<Write, 8> writes;
@@ -173,6 +175,8 @@ struct Instruction {
 
   Isa isa() const { return form->isa; }
   uint64_t end() const { return address + length; }
+  // Where it lies in the build without markers.
+  uint64_t unmarked_address() const { return address - marker_bytes_before; }
   // Whether the access waits for it: an address, or the mask of a gather or an SVE load, which
   // says which loads to make.
   bool needs_for_access(const Read& read) const {

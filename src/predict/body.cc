@@ -21,7 +21,7 @@ bool jumps_to(const Instruction& branch, const Instruction& next) {
 constexpr uint64_t kCodeLineBytes = 64;
 
 void place_steps(std::span<const Instruction> code, const PredictOptions& options, Body& body) {
-  const uint64_t start = code.front().address;
+  const uint64_t start = code.front().unmarked_address();
   const uint64_t shift = options.alignment ? (*options.alignment - start) % kCodeLineBytes : 0;
   body.steps.resize(code.size());
   for (size_t i = 0; i < code.size(); ++i) {
@@ -29,7 +29,7 @@ void place_steps(std::span<const Instruction> code, const PredictOptions& option
     BodyStep& step = body.steps[i];
     step.instruction = &instruction;
     step.timing = &body.core.timing(instruction);
-    step.address = instruction.address + shift;
+    step.address = instruction.unmarked_address() + shift;
     if (instruction.flow == Flow::ConditionalJump) {
       step.taken =
           i + 1 < code.size() ? jumps_to(instruction, code[i + 1]) : options.mode == Mode::Loop;

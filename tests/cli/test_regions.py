@@ -163,6 +163,18 @@ def test_a_branch_to_the_start_marker_closes_the_loop(portent):
     assert "exit code" in analyze(portent, text).stdout
 
 
+# A loop of 9 bytes, 16 past a boundary. With a marker's 8 or 10, its branch would reach the next,
+# and Skylake's uop cache would not hold it.
+@pytest.mark.parametrize("older", ["", "ud2\n"])
+@pytest.mark.parametrize("text", [
+    "top: {}addq $1, %rax\ncmpq %rax, %rdi\njne top\n",
+    "top: addq $1, %rax\n{}cmpq %rax, %rdi\njne top\n"])
+def test_a_marker_in_a_loop_does_not_move_its_branch(portent, older, text):
+    marked = ".p2align 6\n.nops 16\n" + text.format(older + IACA.format(111)) + IACA.format(222)
+    [region] = portent.regions(marked, "skylake")
+    assert (region["kind"], region["cycles"], len(region["instructions"])) == ("loop", 1, 3)
+
+
 def test_aarch64_byte_markers(portent):
     marker = "mov x1, #{}\n.byte 213, 3, 32, 31\n"
     text = "mul x9, x9, x9\n" + marker.format(111) + "add x0, x0, x2\n" + marker.format(222)

@@ -99,7 +99,7 @@ LoopBody make_loop_body(std::span<const Instruction> path, Mode mode,
   for (int copy = 0; copy < body.copies; ++copy) {
     body.code.insert(body.code.end(), code.begin(), code.end());
   }
-  body.alignment = alignment.value_or(code.front().address % memory_map::kLineBytes);
+  body.alignment = alignment.value_or(code.front().unmarked_address() % memory_map::kLineBytes);
   find_branches(body, mode == Mode::Loop);
   if (body.branches.size() > memory_map::kWatchedBranches) {
     fail("it has more than {} branches", memory_map::kWatchedBranches);
