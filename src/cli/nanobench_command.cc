@@ -105,6 +105,7 @@ class NanobenchCommand : public Command {
             .unroll = unroll_,
             .loop_count = loop_count_,
             .baseline = basic_mode_ ? Baseline::NoCopies : Baseline::FewerCopies,
+            .first_trip_counts = true,
             .loop_counter = Register::general(15),
             .alignment = alignment_ % 64,
             .drain_front_end = drain_front_end_};

@@ -1,6 +1,7 @@
 #include "measure/benchmark.h"
 
 #include <algorithm>
+#include <array>
 
 #include "measure/code_habits.h"
 #include "measure/host_kinds.h"
@@ -78,10 +79,9 @@ Bytes front_end_drain() {
 }
 
 // What Zen 5 fetches behind the set-up's microcode comes from the decoders, up to the next taken
-// branch. That cancels only between runs with the same first trip.
-bool needs_fresh_fetch(const Benchmark& benchmark, int trips) {
-  return (trips == 0 || benchmark.baseline != Baseline::FewerTrips) &&
-         is_like_zen5(host_core(Isa::X86));
+// branch.
+bool needs_fresh_fetch(const Benchmark& benchmark) {
+  return benchmark.first_trip_counts && is_like_zen5(host_core(Isa::X86));
 }
 
 Step add_run(MachineCode& code, const Benchmark& benchmark, const CodeHabits& habits, int copies,
@@ -100,7 +100,7 @@ Step add_run(MachineCode& code, const Benchmark& benchmark, const CodeHabits& ha
   lead_in.append(benchmark.late_init);
   if (trips > 0) counter.start(lead_in, trips);
   if (benchmark.drain_front_end) lead_in.append(front_end_drain());
-  if (needs_fresh_fetch(benchmark, trips)) {
+  if (needs_fresh_fetch(benchmark)) {
     code.start_clock_before_fetch(benchmark.alignment, lead_in.bytes().size());
   } else {
     code.start_clock(benchmark.alignment, lead_in.bytes().size());
@@ -296,8 +296,16 @@ Measurement measure(Stopwatch& stopwatch, const Benchmark& benchmark, std::span<
 // Now and then one of the two runs stays in a slow state for as long as it keeps its address.
 Measurement measure_with_retry(Stopwatch& stopwatch, const Benchmark& benchmark,
                                std::span<const Event> events, const Effort& effort) {
-  const Measurement first = measure(stopwatch, benchmark, events, effort);
-  return first.is_reversed() ? measure(stopwatch, benchmark, events, effort) : first;
+  constexpr double kCyclesOfQuickRun = 100'000;
+  const auto again = [&] { return measure(stopwatch, benchmark, events, effort); };
+  const Measurement first = again();
+  if (!benchmark.one_time_init.empty()) return first;
+  const bool is_quick =
+      first.cycles.quiet && first.figure().value * first.copies() < kCyclesOfQuickRun;
+  if (!is_quick || !needs_fresh_fetch(benchmark)) return first.is_reversed() ? again() : first;
+  std::array all = {first, again(), again()};
+  std::ranges::sort(all, {}, [](const Measurement& each) { return each.figure().value; });
+  return all[1];
 }
 
 std::optional<double> time_staggered(Stopwatch& stopwatch, Benchmark benchmark,

@@ -35,6 +35,8 @@ struct Benchmark {
   std::optional<int> unroll;
   std::optional<int> loop_count;
   Baseline baseline = Baseline::FewerCopies;
+  // The two runs differ in their first trip, which may be much of them.
+  bool first_trip_counts = false;
   // The register that counts trips. By default the code may clobber all of them.
   Register loop_counter;
   // The first copy starts this far past a 64-byte boundary.
@@ -107,7 +109,7 @@ struct Measurement {
 Measurement measure(Stopwatch& stopwatch, const Benchmark& benchmark, std::span<const Event> events,
                     const Effort& effort);
 
-// The same, and once more at another address if the longer run was the quicker.
+// The same, and again at other addresses where one timing cannot be trusted.
 Measurement measure_with_retry(Stopwatch& stopwatch, const Benchmark& benchmark,
                                std::span<const Event> events, const Effort& effort);
 

@@ -46,7 +46,10 @@ Figure Laboratory::run(const std::string& title, const Recipe& code,
   constexpr double kMostCyclesToLoop = 3;
   Benchmark benchmark = {
       .code = code.bytes(), .init = Recipe().add(init).bytes(), .flush_denormals = true};
-  if (arrangement == Arrangement::Unrolled) benchmark.loop_count = 0;
+  if (arrangement == Arrangement::Unrolled) {
+    benchmark.loop_count = 0;
+    benchmark.first_trip_counts = true;
+  }
   if (arrangement == Arrangement::LoopedWithPadding) benchmark.padding = kPaddingBytes;
   if (arrangement == Arrangement::TightLoop) {
     benchmark.unroll = 1;
