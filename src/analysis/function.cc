@@ -1,8 +1,8 @@
 #include "analysis/function.h"
 
 #include <algorithm>
-#include <map>
 
+#include "analysis/byte_markers.h"
 #include "analysis/errno_calls.h"
 #include "analysis/loop_versions.h"
 #include "analysis/region_builder.h"
@@ -11,7 +11,6 @@
 #include "flow/advance_values.h"
 #include "flow/entry_values.h"
 #include "flow/no_return.h"
-#include "input/markers.h"
 #include "isa/control.h"
 #include "isa/upper_half.h"
 
@@ -67,31 +66,6 @@ void warn_of_calls_that_may_end(const Program& program, const FlowGraph& graph,
     region.warnings.push_back(
         fmt::format("If {} never returns, this may be no loop.", demangle(callee)));
     return;
-  }
-}
-
-// The figure is for the build without them.
-void leave_out_byte_markers(const Image& image, Region& region) {
-  std::map<uint64_t, uint8_t> lengths_left_out;
-  for (Path& path : region.paths) {
-    AddressRange marker;
-    std::erase_if(path.code, [&](const Instruction& each) {
-      if (const uint64_t length = byte_marker_length(image, each.address))
-        marker = {each.address, each.address + length};
-      if (marker.contains(each.address)) lengths_left_out[each.address] = each.length;
-      return marker.contains(each.address);
-    });
-  }
-  if (lengths_left_out.empty()) return;
-  region.notes.emplace_back("Left out: the instructions of its byte markers.");
-  std::map<uint64_t, uint16_t> bytes_through;
-  uint16_t total = 0;
-  for (const auto& [address, length] : lengths_left_out) bytes_through[address] = total += length;
-  for (Path& path : region.paths) {
-    for (Instruction& each : path.code) {
-      const auto after = bytes_through.upper_bound(each.address);
-      if (after != bytes_through.begin()) each.marker_bytes_before = std::prev(after)->second;
-    }
   }
 }
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/byte_markers.h"
 #include "analysis/region_warnings.h"
 #include "backend/decoder.h"
 #include "base/error.h"
 #include "flow/conditional_steps.h"
 #include "flow/kept_registers.h"
-#include "input/markers.h"
 #include "isa/control.h"
 
 namespace portent {
@@ -73,23 +73,6 @@ void note_exit_code(const FlowGraph& graph, int last_closing_block, Region& regi
                                      counted(after, "instruction")));
 }
 
-// A loop that goes back to its marker would start there without it.
-void take_out_start_marker(const Fragment& fragment, Region& region) {
-  for (Path& path : region.paths) {
-    const uint64_t top = std::clamp(path.code.back().target, fragment.marker, fragment.range.begin);
-    for (Instruction& each : path.code) each.marker_bytes_before = fragment.range.begin - top;
-  }
-}
-
-// The `ud2` that IACA's older header puts before a start marker would cut its loop apart.
-std::optional<Instruction> decode_through_markers(Isa isa, std::span<const uint8_t> bytes,
-                                                  uint64_t address) {
-  std::optional<Instruction> decoded = decode(isa, bytes, address);
-  if (decoded && decoded->flow == Flow::Trap && byte_marker_length(isa, bytes) > 0)
-    decoded->flow = Flow::Next;
-  return decoded;
-}
-
 void warn_of_inner_loops(const FlowGraph& graph, int start, Region& region) {
   const LoopForest forest = find_loops(graph);
   const auto is_inside = [&](const Loop& loop) {
@@ -119,7 +102,9 @@ std::string name_by_place(const Program& program, AddressRange range) {
 
 FlowGraph trace_code(const Program& program, AddressRange range) {
   try {
-    return build_flow_graph(program.image, range, decode_through_markers);
+    FlowGraph graph = build_flow_graph(program.image, range, decode);
+    pass_traps_of_markers(program.image, graph);
+    return graph;
   } catch (const Error& error) {
     fail("{}: {}", program.describe_place(range.begin), error.what());
   }
@@ -184,7 +169,7 @@ Region fragment_region(const Program& program, Fragment fragment) {
     region.kind = RegionKind::Loop;
     set_paths(program, graph, rounds, region);
     note_exit_code(graph, closing.blocks.back(), region);
-    take_out_start_marker(fragment, region);
+    close_gap_of_start_marker({fragment.marker, fragment.range.begin}, region);
   } else {
     join_loose_ends(graph);
     PathSet runs = paths_between(graph, 0, final_blocks(graph));

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "analysis/find_functions.h"
+#include "analysis/region_builder.h"
 #include "base/error.h"
 
 namespace portent {

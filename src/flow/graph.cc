@@ -202,12 +202,14 @@ FlowGraph build_flow_graph(const Image& image, AddressRange range, DecodeFunctio
     return call.flow == Flow::IndirectCall && call.target != 0 &&
            calls_known_no_return(image, call);
   };
-  if (std::ranges::any_of(graph.instructions, ends_path)) {
-    graph.blocks.clear();
-    graph.unresolved_jumps.clear();
-    BlockBuilder(image, decode, graph).build();
-  }
+  if (std::ranges::any_of(graph.instructions, ends_path)) rebuild_blocks(image, graph, decode);
   return graph;
+}
+
+void rebuild_blocks(const Image& image, FlowGraph& graph, DecodeFunction decode) {
+  graph.blocks.clear();
+  graph.unresolved_jumps.clear();
+  BlockBuilder(image, decode, graph).build();
 }
 
 }  // namespace portent

@@ -49,4 +49,7 @@ using DecodeFunction = std::optional<Instruction> (*)(Isa, std::span<const uint8
 // Follows jump tables, and knows the usual library functions that never return.
 FlowGraph build_flow_graph(const Image& image, AddressRange range, DecodeFunction decode);
 
+// After it has changed where some of the graph's instructions lead.
+void rebuild_blocks(const Image& image, FlowGraph& graph, DecodeFunction decode);
+
 }  // namespace portent

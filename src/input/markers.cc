@@ -32,7 +32,7 @@ constexpr ByteMarker kByteMarkers[] = {
 };
 
 // IACA's older header puts one before the start marker.
-constexpr std::string_view kUd2 = "\x0f\x0b";
+constexpr uint64_t kUd2 = 0x0b0f;
 
 size_t find_bytes(std::span<const uint8_t> bytes, size_t from, std::string_view pattern) {
   if (bytes.empty()) return SIZE_MAX;
@@ -68,8 +68,7 @@ std::vector<Marker> find_byte_markers(const Image& image) {
       if (!section.executable || kind.isa != image.isa) continue;
       for (size_t at = 0; (at = find_bytes(section.bytes, at, kind.bytes)) != SIZE_MAX; ++at) {
         AddressRange range{section.address + at, section.address + at + kind.bytes.size()};
-        if (byte_marker_length(image, range.begin - kUd2.size()) > kind.bytes.size())
-          range.begin -= kUd2.size();
+        if (kind.begins && image.read_integer(range.begin - 2, 2) == kUd2) range.begin -= 2;
         markers.push_back({kind.begins, "", range});
       }
     }
@@ -173,17 +172,11 @@ bool has_byte_marker(Isa isa, std::span<const uint8_t> bytes) {
 }
 
 uint64_t byte_marker_length(const Image& image, uint64_t address) {
-  constexpr uint64_t kLongestMarker = 11;
-  return byte_marker_length(image.isa, image.bytes({address, address + kLongestMarker}));
-}
-
-uint64_t byte_marker_length(Isa isa, std::span<const uint8_t> bytes) {
-  std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  const size_t lead = isa == Isa::X86 && text.starts_with(kUd2) ? kUd2.size() : 0;
-  text.remove_prefix(lead);
   for (const ByteMarker& kind : kByteMarkers) {
-    if (kind.isa == isa && (kind.begins || lead == 0) && text.starts_with(kind.bytes))
-      return lead + kind.bytes.size();
+    if (kind.isa == image.isa &&
+        find_bytes(image.bytes({address, address + kind.bytes.size()}), 0, kind.bytes) == 0) {
+      return kind.bytes.size();
+    }
   }
   return 0;
 }

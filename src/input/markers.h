@@ -32,7 +32,6 @@ bool has_byte_marker(Isa isa, std::span<const uint8_t> bytes);
 
 // Of the marker that starts at the address, or 0.
 uint64_t byte_marker_length(const Image& image, uint64_t address);
-uint64_t byte_marker_length(Isa isa, std::span<const uint8_t> bytes);
 
 // The regions between markers of every kind, in address order.
 std::vector<MarkedRegion> marked_regions(const Program& program,

@@ -164,7 +164,7 @@ struct Instruction {
   uint32_t modifiers = 0;
   // Of a call: a bit for each of return_registers() that the callee was seen to leave alone.
   uint8_t kept_by_callee = 0;
-  // Those of the markers in its loop that lie at lower addresses.
+  // The bytes that markers take in its loop, at lower addresses.
   uint16_t marker_bytes_before = 0;
 
   InlineVector<Read, 10> reads;

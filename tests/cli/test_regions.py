@@ -175,6 +175,20 @@ def test_a_marker_in_a_loop_does_not_move_its_branch(portent, older, text):
     assert (region["kind"], region["cycles"], len(region["instructions"])) == ("loop", 1, 3)
 
 
+def test_a_trap_of_the_program_before_a_marker_still_leaves_the_loop(portent):
+    text = ("top: cmpq %rsi, (%rdi)\njle fine\n" + 3 * MULTIPLY + "ud2\nfine:\n" + IACA.format(111)
+            + MULTIPLY + CLOSE.format("top") + IACA.format(222))
+    [region] = portent.regions(text, "skylake")
+    assert (region["kind"], region["cycles"]) == ("loop", 3)
+
+
+def test_both_of_the_older_markers_may_be_in_a_loop(portent):
+    text = ("top: ud2\n" + IACA.format(111) + MULTIPLY + IACA.format(222) + "ud2\n"
+            + CLOSE.format("top"))
+    [region] = portent.regions(text, "skylake", "--loop", "1")
+    assert (region["cycles"], len(region["instructions"])) == (3, 3)
+
+
 def test_aarch64_byte_markers(portent):
     marker = "mov x1, #{}\n.byte 213, 3, 32, 31\n"
     text = "mul x9, x9, x9\n" + marker.format(111) + "add x0, x0, x2\n" + marker.format(222)
