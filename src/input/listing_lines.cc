@@ -222,15 +222,19 @@ bool starts_otool_section(std::string_view line) {
 }
 
 bool is_listed_branch(std::string_view line) {
+  line = trim(line.substr(0, line.find("  // b.")));
   if (!line.ends_with('>') || !is_branch_mnemonic(take_mnemonic(line))) return false;
-  const bool has_address = parse_hex_number(first_word(line)).has_value();
-  if (has_address) take_word(line);
-  return line.starts_with('<') && (has_address || contains(line, "+0x") || contains(line, "-0x"));
+  const std::vector<std::string_view> before = split(line.substr(0, line.find('<')), " \t");
+  if (before.empty()) return contains(line, "+0x") || contains(line, "-0x");
+  const auto is_operand = [](std::string_view word) { return word.ends_with(','); };
+  return contains(line, " <") && parse_hex_number(before.back()) &&
+         std::all_of(before.begin(), before.end() - 1, is_operand);
 }
 
 bool is_bare_relocation(std::string_view line) {
   return (line.starts_with("R_X86_64_") || line.starts_with("R_AARCH64_")) &&
-         std::ranges::all_of(first_word(line), is_word_char) && split(line, " \t").size() == 2;
+         !contains(line, "=") && std::ranges::all_of(first_word(line), is_word_char) &&
+         split(line, " \t").size() == 2;
 }
 
 std::optional<RowRelocation> parse_relocation(std::string_view text) {

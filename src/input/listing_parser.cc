@@ -63,12 +63,13 @@ class ListingParser {
       // Where a Windows function goes on after a catch.
       if (!function->starts_with("$ehgcr")) next_.function = *function;
       heading_column_ = line.begin() - start;
+      addressed_headings_ = true;
     } else if (line.starts_with("<L") && line.ends_with(">:") && is_digit(line[2])) {
       next_.label = line.substr(0, line.size() - 1);
     } else if (!indented && is_labelled_source(line)) {
       return;
     } else if (!starts_new_part(line) && !read_source_position(line) && !read_relocation(line) &&
-               !read_row(line, number, has_percentage || (listing_.bare && indented))) {
+               !read_row(line, number, has_percentage || is_bare_row(line, indented))) {
       read_other_line(line, number, indented);
     }
     if (!listing_.rows.empty() && listing_.rows.back().line == number) row_is_indented_ = indented;
@@ -90,6 +91,13 @@ class ListingParser {
   }
 
  private:
+  // Where there may be source lines, only the margin tells them from rows.
+  bool is_bare_row(std::string_view line, bool indented) const {
+    const bool has_no_source = !bracketed_headings_ && !addressed_headings_;
+    return listing_.bare &&
+           (indented || (has_no_source && (is_surely_instruction(line) || is_listed_branch(line))));
+  }
+
   // In objdump -S, "1: add %rax, %rdx" at the margin is a line of assembly language. A short
   // address would be padded.
   bool is_labelled_source(std::string_view line) const {
@@ -238,6 +246,7 @@ class ListingParser {
   // How many of the skipped lines have a row after them.
   size_t placed_ = 0;
   bool bracketed_headings_ = false;
+  bool addressed_headings_ = false;
   Listing listing_;
   // What the lines since the last row say about the next.
   ListingRow next_;
@@ -249,8 +258,13 @@ class ListingParser {
 bool is_listing(std::span<const std::string_view> lines) {
   size_t sampled = 0;
   size_t rows = 0;
+  bool in_comment = false;
   for (std::string_view line : lines) {
     line = trim(line);
+    if (in_comment || line.starts_with("/*")) {
+      in_comment = !contains(line, "*/");
+      continue;
+    }
     if (line.empty() || line.starts_with('#') || line.starts_with(';') || line.starts_with("//"))
       continue;
     if (sampled == kLinesSampled) break;

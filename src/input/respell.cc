@@ -222,7 +222,7 @@ std::string respell_x86(std::string_view mnemonic, std::string operands) {
 std::string respell_operands(std::string_view statement, Isa isa) {
   std::string_view operands = statement;
   std::string_view mnemonic = take_mnemonic(operands);
-  if (mnemonic.starts_with("bnd ")) mnemonic.remove_prefix(4);
+  if (is_any_of(mnemonic.substr(0, 4), {"bnd "})) mnemonic.remove_prefix(4);
   // LLVM takes a mnemonic in any case, but not behind a prefix.
   if (isa == Isa::X86 && first_word(mnemonic) != mnemonic && mnemonic != to_lower(mnemonic))
     return fmt::format("{} {}", to_lower(mnemonic), operands);

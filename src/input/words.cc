@@ -182,10 +182,10 @@ std::string_view take_mnemonic(std::string_view& instruction) {
   const std::string_view first = take_word(instruction);
   std::string_view last = first;
   while (!instruction.empty() &&
-         is_any_of(last,
-                   {"lock",     "rep",      "repe",   "repz",   "repne",  "repnz",   "notrack",
-                    "bnd",      "data16",   "addr32", "rex.w",  "rex64",  "cs",      "ds",
-                    "xacquire", "xrelease", "{vex}",  "{vex3}", "{evex}", "{disp8}", "{disp32}"})) {
+         is_any_of(last, {"lock",    "rep", "repe",     "repz",     "repne",   "repnz",
+                          "notrack", "bnd", "data16",   "addr32",   "rex.w",   "rex64",
+                          "cs",      "ds",  "xacquire", "xrelease", "{vex}",   "{vex2}",
+                          "{vex3}",  "fs",  "gs",       "{evex}",   "{disp8}", "{disp32}"})) {
     last = take_word(instruction);
   }
   return {first.begin(), last.end()};

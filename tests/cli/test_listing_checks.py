@@ -216,8 +216,20 @@ def test_a_line_of_source_is_no_row_behind_a_breakpoint(portent):
     assert code_of(portent, lines) == CODE
 
 
-def test_a_bare_listing_is_known_by_a_branch_to_a_function_s_start(portent):
-    assert code_of(portent, ["sum:"] + [" " + text for _, _, text in ROWS])[:-1] == CODE[:-1]
+@pytest.mark.parametrize("margin", [" ", ""])
+def test_a_bare_listing_is_known_by_a_branch_to_a_function_s_start(portent, margin):
+    assert code_of(portent, ["sum:"] + [margin + text for _, _, text in ROWS])[:-1] == CODE[:-1]
+
+
+@pytest.mark.parametrize("branch", ["b.ne 400 <f>  // b.any", "cbnz x0, 400 <f>"])
+def test_a_bare_aarch64_listing_is_known_by_its_branch(portent, branch):
+    [region] = portent.regions(f"f:\n subs x0, x0, #0x1\n {branch}\n", "neoverse-n1")
+    assert (region["kind"], len(region["instructions"])) == ("loop", 2)
+
+
+def test_a_listing_in_a_comment_does_not_make_assembly_one(portent):
+    lines = ["/* was:", " jne 401110 <f+0x2>", "*/", "top: addq $1, %rax", "jne top"]
+    assert code_of(portent, lines) == ["4883c001", "75fa"]
 
 
 def test_a_bare_listing_is_known_by_a_relocation(portent):
