@@ -62,12 +62,16 @@ HexEstimate estimate_slowest_region(std::string_view hex, const Core& core,
                                     const RunOptions& options) {
   const Program program =
       load_program("the code", Buffer(std::string(hex)), {.isa = core.isa(), .hex = true});
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = program.warnings;
   HexEstimate slowest;
   for (const Region& region : select_regions(program, {}, warnings)) {
     HexEstimate each = estimate_with_warnings(region, core, options);
+    for (const std::string& warning : each.warnings) {
+      if (std::ranges::find(warnings, warning) == warnings.end()) warnings.push_back(warning);
+    }
     if (each.cycles >= slowest.cycles) slowest = std::move(each);
   }
+  slowest.warnings = std::move(warnings);
   return slowest;
 }
 

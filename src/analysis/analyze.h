@@ -96,7 +96,7 @@ RegionEstimate estimate_region(const Region& region, const Core& core, const Run
 struct HexEstimate : Estimate {
   // One that the code needs and the core lacks, if any.
   std::string_view missing_extension;
-  // As in RegionAnalysis, without the model's caveat.
+  // Those of all its regions, without the model's caveat.
   std::vector<std::string> warnings;
 };
 HexEstimate estimate_hex(std::string_view hex, const Core& core, const RunOptions& options);

@@ -81,7 +81,8 @@ def test_counts_the_rows_that_the_core_cannot_run(portent):
 
 @pytest.mark.parametrize("code, cause", [
     ("0f05", "syscall may wait"), ("90e800000000", "calls"), ("f3a4", "count in rcx"),
-    ("660fe707", "bypass the caches"), ("85c07402f3a4ffc975f6", "count in rcx")])
+    ("660fe707", "bypass the caches"), ("f3a475fc48f7f175fb", "count in rcx"),
+    ("bb6f0000006467904801d8", "no end marker")])
 def test_a_row_has_the_warnings_of_analyze(portent, code, cause):
     done = portent.run("batch", "-", "--cpu", "skylake", "--format", "json",
                        stdin=f"hex\n90\n{code}\n")
