@@ -108,7 +108,9 @@ const Core& named_apart(const Core& core, std::span<const Core* const> others) {
   if (core.identity().has_model_file || std::ranges::none_of(others, is_its_model)) return core;
   return load_once("beside its model:" + core.name(), [&] {
     CoreDescription description = read_table_only_model(core.isa(), core.name());
-    description.identity.name = description.identity.title = "llvm:" + core.name();
+    CoreIdentity& identity = description.identity;
+    for (std::string* text : {&identity.name, &identity.title, &identity.caveat})
+      text->insert(0, "llvm:");
     return description;
   });
 }
