@@ -101,6 +101,8 @@ class MeasureCommand : public Command {
     if (benchmark_.loop_count.value_or(0) > 0) {
       benchmark_.baseline = Baseline::FewerTrips;
       benchmark_.unroll = benchmark_.unroll.value_or(1);
+      constexpr int kFewTrips = 8;
+      benchmark_.first_trip_counts = benchmark_.loop_count <= kFewTrips;
     } else {
       benchmark_.first_trip_counts = benchmark_.unroll || benchmark_.loop_count;
     }

@@ -32,9 +32,10 @@ constexpr int kSmallestCacheBytes = 32 << 10;
 class TripCounter {
  public:
   TripCounter(const Benchmark& benchmark, const CodeHabits& habits)
-      : register_(benchmark.loop_counter ? benchmark.loop_counter
-                  : habits.carries_flags ? Register()
-                                         : habits.unused) {}
+      : register_(benchmark.loop_counter ? benchmark.loop_counter : habits.unused),
+        keeps_flags_(!benchmark.loop_counter && habits.carries_flags) {}
+
+  bool is_in_memory() const { return !register_; }
 
   void start(MachineCode& code, int trips) const {
     if (register_) {
@@ -45,16 +46,15 @@ class TripCounter {
   }
 
   void close_loop(MachineCode& code, uint64_t top) const {
-    if (register_) {
-      code.append("dec " + register_name(Isa::X86, register_));
-      code.jump_if(kNotZero, top);
-    } else {
-      code.count_down_and_jump(top);
-    }
+    if (!register_) return code.count_down_and_jump(top);
+    if (keeps_flags_) return code.count_down_and_jump(register_, top);
+    code.append("dec " + register_name(Isa::X86, register_));
+    code.jump_if(kNotZero, top);
   }
 
  private:
   Register register_;
+  bool keeps_flags_;
 };
 
 void set_up_registers(MachineCode& code, bool staggered = false) {
@@ -81,7 +81,8 @@ Bytes front_end_drain() {
 // What Zen 5 fetches behind the set-up's microcode comes from the decoders, up to the next taken
 // branch.
 bool needs_fresh_fetch(const Benchmark& benchmark) {
-  return benchmark.first_trip_counts && is_like_zen5(host_core(Isa::X86));
+  return benchmark.first_trip_counts && !benchmark.drain_front_end &&
+         is_like_zen5(host_core(Isa::X86));
 }
 
 Step add_run(MachineCode& code, const Benchmark& benchmark, const CodeHabits& habits, int copies,
@@ -119,14 +120,17 @@ Step add_run(MachineCode& code, const Benchmark& benchmark, const CodeHabits& ha
 }
 
 void run_once(Sandbox& sandbox, const Bytes& once, const CodeHabits& habits, double time_limit) {
-  MachineCode code(kRoutines);
+  // Out of the way of later code, which may call what this defines.
+  constexpr uint64_t kRoomForSetUp = 2 * kPageBytes;
+  const uint64_t room = std::min(once.size() + kRoomForSetUp, kCode + kCodeBytes - kRoutines);
+  MachineCode code((kCode + kCodeBytes - room) / kPageBytes * kPageBytes);
   code.reset_vector_state(false);
   code.load_vector_inputs(habits.code);
   set_up_registers(code);
   code.append(once);
   code.stop_clock();
   sandbox.load(code);
-  Step step = {kRoutines};
+  Step step = {code.address()};
   sandbox.run({&step, 1}, time_limit);
 }
 
@@ -218,6 +222,7 @@ LoadedBenchmark choose_counts(const Benchmark& benchmark, const CodeHabits& habi
 LoadedBenchmark load_benchmark(Sandbox& sandbox, const Benchmark& benchmark, double time_limit) {
   sandbox.map_on_touch(0);
   CodeHabits habits = find_habits(benchmark.code);
+  spare_registers_of_callees(habits, {&benchmark.init, &benchmark.one_time_init});
   if (!benchmark.one_time_init.empty())
     run_once(sandbox, benchmark.one_time_init, habits, time_limit);
   const Travel travel = find_travel(sandbox, benchmark, habits, time_limit);
@@ -248,6 +253,7 @@ LoadedBenchmark load_benchmark(Sandbox& sandbox, const Benchmark& benchmark, dou
   }
   loaded.hazards.shortened_for_cache = !benchmark.unroll && longest >= most_copies_in_cache(habits);
   loaded.hazards.trips_differ = baseline == Baseline::FewerTrips;
+  loaded.hazards.counts_in_memory = trips > 0 && TripCounter(benchmark, habits).is_in_memory();
   loaded.hazards.repeats_branch_history =
       chooses_its_way(habits) && loaded.workload.iterations < Hazards::kTripsBeyondPredictors;
   loaded.hazards.has_several_bases = has_several_bases(habits);
@@ -260,6 +266,7 @@ LoadedBenchmark load_benchmark(Sandbox& sandbox, const Benchmark& benchmark, dou
     code.append(fmt::format("fnstsw [{}]", kX87Status));
     code.stop_clock();
   }
+  loaded.workload.rehearses = needs_fresh_fetch(benchmark);
   loaded.workload.register_bits = widest_register_bits(habits.code);
   sandbox.load(code);
   return loaded;

@@ -35,7 +35,7 @@ struct Benchmark {
   std::optional<int> unroll;
   std::optional<int> loop_count;
   Baseline baseline = Baseline::FewerCopies;
-  // The two runs differ in their first trip, which may be much of them.
+  // A first trip is so much of the runs that it must be as quick as later ones.
   bool first_trip_counts = false;
   // The register that counts trips. By default the code may clobber all of them.
   Register loop_counter;
@@ -62,6 +62,8 @@ struct Hazards {
   // Then the exit may be predicted in only one of the two runs.
   bool trips_differ = false;
   bool writes_loop_counter = false;
+  // The code leaves no register for the loop's counter.
+  bool counts_in_memory = false;
   bool x87_assists = false;
   // It has branches, and a run is short enough for the predictor to learn their ways.
   bool repeats_branch_history = false;

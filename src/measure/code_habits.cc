@@ -143,13 +143,32 @@ CodeHabits find_habits(const Bytes& bytes) {
     }
   }
   const int stepped_bytes = (addresses & written).any() ? CodeHabits::kPointerStep : 0;
-  return {
-      .code = code,
-      .instructions = std::max(static_cast<int>(code.size()), 1),
-      .unused = unused_register(code),
-      .carries_flags = read_first[Register::flags(1).id()] || read_first[Register::flags(2).id()],
-      .moved_bytes = std::abs(stack_bytes) + stepped_bytes,
-      .pointers = find_moving_pointers(code)};
+  const bool carries_flags =
+      read_first[Register::flags(1).id()] || read_first[Register::flags(2).id()];
+  // Only rcx can be tested without the flags.
+  const bool counts_in_rcx = carries_flags && !read_first[kRcx.id()] && !written[kRcx.id()];
+  return {.code = code,
+          .instructions = std::max(static_cast<int>(code.size()), 1),
+          .unused = counts_in_rcx ? kRcx : unused_register(code),
+          .carries_flags = carries_flags,
+          .moved_bytes = std::abs(stack_bytes) + stepped_bytes,
+          .pointers = find_moving_pointers(code)};
+}
+
+void spare_registers_of_callees(CodeHabits& habits, std::initializer_list<const Bytes*> others) {
+  const auto leaves = [](const Instruction& each) {
+    return each.flow == Flow::IndirectCall || each.flow == Flow::IndirectJump;
+  };
+  if (std::ranges::none_of(habits.code, leaves)) return;
+  std::vector<Instruction> reachable = habits.code;
+  bool is_all_known = true;
+  for (const Bytes* bytes : others) {
+    if (bytes->empty()) continue;
+    const std::vector<Instruction> code = find_habits(*bytes).code;
+    is_all_known &= !code.empty();
+    reachable.insert(reachable.end(), code.begin(), code.end());
+  }
+  habits.unused = is_all_known ? unused_register(reachable) : Register();
 }
 
 void require_known_registers(const Instruction& instruction) {

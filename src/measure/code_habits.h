@@ -42,6 +42,9 @@ struct CodeHabits {
 
 CodeHabits find_habits(const Bytes& bytes);
 
+// Code that calls or jumps through a pointer may run what is in `others`, so `unused` avoids those.
+void spare_registers_of_callees(CodeHabits& habits, std::initializer_list<const Bytes*> others);
+
 // Throws Error if it has a register that the harness does not set up.
 void require_known_registers(const Instruction& instruction);
 

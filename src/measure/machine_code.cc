@@ -116,11 +116,22 @@ void MachineCode::land(uint64_t jump) {
 
 void MachineCode::count_down_and_jump(uint64_t target) {
   using namespace memory_map;
-  constexpr uint8_t kJrcxz = 0xe3;
   append(fmt::format("mov [{0}], rcx; mov rcx, [{1}]; lea rcx, [rcx - 1]; mov [{1}], rcx",
                      kSavedFirst, kTripsLeft));
+  jump_unless_rcx_is_zero(fmt::format("mov rcx, [{}]", kSavedFirst), target);
+}
+
+void MachineCode::count_down_and_jump(Register counter, uint64_t target) {
+  const std::string name = register_name(Isa::X86, counter);
+  const std::string swap = counter == kRcx ? "" : "xchg rcx, " + name;
+  append(fmt::format("lea {0}, [{0} - 1]; {1}", name, swap));
+  jump_unless_rcx_is_zero(swap, target);
+}
+
+void MachineCode::jump_unless_rcx_is_zero(const std::string& before_jump, uint64_t target) {
+  constexpr uint8_t kJrcxz = 0xe3;
   MachineCode again(here() + 2);
-  again.append(fmt::format("mov rcx, [{}]", kSavedFirst));
+  again.append(before_jump);
   again.jump(target);
   append(Bytes{kJrcxz, static_cast<uint8_t>(again.bytes().size())});
   append(again.bytes());

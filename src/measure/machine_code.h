@@ -60,6 +60,8 @@ class MachineCode {
   // Decrements memory_map::kTripsLeft and, unless that gives zero, jumps with every register and
   // flag as it was.
   void count_down_and_jump(uint64_t target);
+  // The same with the count in a register.
+  void count_down_and_jump(Register counter, uint64_t target);
 
   // Clears the x87, vector and mask registers, and sets MXCSR.
   void reset_vector_state(bool flush_denormals);
@@ -76,6 +78,7 @@ class MachineCode {
   void stop_clock();
 
  private:
+  void jump_unless_rcx_is_zero(const std::string& before_jump, uint64_t target);
   void append_branch(uint8_t short_opcode, const Bytes& near_opcode, uint64_t target, bool is_long);
 
   uint64_t address_;

@@ -98,7 +98,8 @@ Stopwatch::Pace Stopwatch::find_pace(const Workload& workload, const Effort& eff
   const double repeats =
       std::min(wanted_ticks / std::max(longer - shorter, 1.0) + 1, 10 * wanted_ticks / pair);
   Pace pace = {.repeats = std::clamp<size_t>(static_cast<size_t>(repeats), 1, kMostRepeats)};
-  pace.sample_ticks = pair * static_cast<double>(pace.repeats + 1) + 2 * Gauges::kClockCycles;
+  pace.sample_ticks = pair * static_cast<double>(workload.runs_in_a_row() * (pace.repeats + 1)) +
+                      2 * Gauges::kClockCycles;
   pace.time_limit = effort.time_limit +
                     std::min(pace.sample_ticks / kFewestTicksPerSecond, 4 * effort.time_limit);
   pace.gauged_bits = longer < kTicksThatVectorsStayAwake ? workload.register_bits : 0;
@@ -108,6 +109,7 @@ Stopwatch::Pace Stopwatch::find_pace(const Workload& workload, const Effort& eff
 std::vector<Sample> Stopwatch::time_samples(const Workload& workload, const Pace& pace,
                                             size_t count) {
   const bool is_one_loop = workload.shorter.routine == workload.longer.routine;
+  const size_t runs = workload.runs_in_a_row();
   std::vector<Step> script;
   gauges_.append(script, pace.gauged_bits);
   for (size_t sample = 0; sample < count; ++sample) {
@@ -115,8 +117,8 @@ std::vector<Sample> Stopwatch::time_samples(const Workload& workload, const Pace
     // The first pair only brings the code and its data back into the caches.
     for (size_t repeat = 0; repeat <= pace.repeats; ++repeat) {
       const uint64_t jitter = random_.below(workload.jitter);
-      script.push_back(with_jitter(workload.shorter, jitter));
-      script.push_back(with_jitter(workload.longer, jitter));
+      script.insert(script.end(), runs, with_jitter(workload.shorter, jitter));
+      script.insert(script.end(), runs, with_jitter(workload.longer, jitter));
       // Skylake can keep a loop out of its uop cache for 250 trips of every second run.
       if (is_one_loop && (sample + repeat) % 2 == 1) std::swap(script.back(), script.end()[-2]);
     }
@@ -137,11 +139,12 @@ std::vector<Sample> Stopwatch::time_samples(const Workload& workload, const Pace
     const double ticks_in_mean_cycle = sample.ticks_per_cycle() * static_cast<double>(pace.repeats);
     double shorter = 0;
     double longer = 0;
-    for (size_t step = end - 2 * pace.repeats; step < end; step += 2) {
-      const size_t swapped = script[step].argument > script[step + 1].argument ? 1 : 0;
-      shorter += (script[step + swapped].ticks() - sample.after.empty_ticks) / ticks_in_mean_cycle;
-      longer +=
-          (script[step + 1 - swapped].ticks() - sample.after.empty_ticks) / ticks_in_mean_cycle;
+    for (size_t pair = end - 2 * runs * pace.repeats; pair < end; pair += 2 * runs) {
+      const Step* first = &script[pair + runs - 1];
+      const Step* second = first + runs;
+      if (first->argument > second->argument) std::swap(first, second);
+      shorter += (first->ticks() - sample.after.empty_ticks) / ticks_in_mean_cycle;
+      longer += (second->ticks() - sample.after.empty_ticks) / ticks_in_mean_cycle;
     }
     sample.values = {extra_cycles(shorter, longer, workload.most_overhead) / workload.iterations};
     sample.preempted_share = preempted_share;
@@ -195,7 +198,8 @@ std::optional<Readings> Stopwatch::collect(const Effort& effort, const TakeSampl
 
 Readings Stopwatch::time(const Workload& workload, const Effort& effort) {
   const Pace pace = find_pace(workload, effort, kTicksToTime);
-  const size_t steps_in_sample = 2 * (pace.repeats + 1) + 2 * Gauges::kSteps + 1;
+  const size_t steps_in_sample =
+      2 * workload.runs_in_a_row() * (pace.repeats + 1) + 2 * Gauges::kSteps + 1;
   const size_t count =
       std::clamp<size_t>(static_cast<size_t>(kTicksInScript / pace.sample_ticks), 1,
                          std::min(effort.samples + 3, Sandbox::kLongestScript / steps_in_sample));

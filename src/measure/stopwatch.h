@@ -34,8 +34,12 @@ struct Workload {
   int jitter = 1;
   // A routine that runs before each sample, or 0.
   uint64_t prepare = 0;
+  // Each run follows an untimed one of its own, since the two may not fit the uop cache together.
+  bool rehearses = false;
   // The widest register that the code uses.
   int register_bits = 0;
+
+  size_t runs_in_a_row() const { return rehearses ? 2 : 1; }
 };
 
 int widest_register_bits(std::span<const Instruction> code);

@@ -73,6 +73,13 @@ std::vector<std::string> measurement_notes(const Measurement& measurement) {
   if (measurement.hazards.writes_loop_counter) {
     notes.emplace_back("the code writes r15, which counts the loop's trips, and must restore it");
   }
+  constexpr double kCyclesThatHideACounter = 12;
+  if (measurement.hazards.counts_in_memory &&
+      measurement.figure().value * measurement.unroll < kCyclesThatHideACounter) {
+    notes.emplace_back(
+        "the code leaves no register to count trips in, and a counter in memory may be what was "
+        "timed: use more copies");
+  }
   // Not every exception takes an assist, and the init code may have raised it.
   constexpr double kCyclesOfAnAssist = 100;
   if (measurement.hazards.x87_assists && measurement.figure().value > kCyclesOfAnAssist) {

@@ -518,6 +518,23 @@ def test_nanobench_prints_its_lines(portent, tmp_path):
     assert "Instructions retired" in done.stdout + done.stderr
 
 
+def test_a_loop_that_keeps_the_flags_does_not_time_its_counter(portent):
+    result = portent.json("measure", "--asm", "cmovz rax, rbx; imul rax, rax", "--loop", 2000)
+    # A counter in memory takes 8 cycles on Zen 5.
+    assert result["cycles"] == about(4.2)
+
+
+def test_a_function_of_the_init_code_may_clobber_any_register(portent):
+    init = "lea rbx, [rip + 1f]; jmp 2f; 1: xor r15d, r15d;" + 6 * "imul rax, rax;" + "ret; 2:"
+    assert portent.json("measure", "--asm", "call rbx", "--init", init)["cycles"] > 0.7 * 18
+
+
+def test_a_function_of_the_one_time_init_stays(portent):
+    once = "lea rax, [rip + 1f]; mov [r14], rax; jmp 2f; 1: imul rbx, rbx; ret; 2:"
+    done = portent.run("nanobench", "-asm", "call qword ptr [r14]", "-asm_one_time_init", once)
+    assert float(re.search(r"Core cycles: (\S+)", done.stdout)[1]) > 2
+
+
 def test_nanobench_takes_a_time_limit(portent):
     done = portent.run("nanobench", "-asm", "1: jmp 1b", "-timeout", 1, status=1)
     assert "within 1 s" in done.stderr
