@@ -9,11 +9,10 @@ install(DIRECTORY docs TYPE DOC)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(drop_in_links iaca iaca2.2 iaca2.3 iaca3.0 osaca llvm-mca nanoBench.sh kernel-nanoBench.sh)
 file(MAKE_DIRECTORY ${generated}/links)
-add_custom_command(OUTPUT ${generated}/portent.1 ${generated}/portent.bash
+add_custom_command(TARGET portent POST_BUILD
   COMMAND portent generate man -o ${generated}/portent.1
   COMMAND portent generate bash -o ${generated}/portent.bash
-  DEPENDS portent)
-add_custom_target(portent_manual ALL DEPENDS ${generated}/portent.1 ${generated}/portent.bash)
+  BYPRODUCTS ${generated}/portent.1 ${generated}/portent.bash)
 install(FILES ${generated}/portent.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${generated}/portent.bash RENAME portent
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -79,9 +79,11 @@ std::string completion_cases(const CommandInfo& command) {
 
 std::string bash_completion() {
   std::vector<std::string> commands;
+  std::vector<std::string> other_tools;
   std::string cases;
   for (const CommandInfo& command : listed_commands()) {
     commands.emplace_back(command.name);
+    if (!command.link_prefixes.empty()) other_tools.emplace_back(command.name);
     cases += completion_cases(command);
   }
   std::vector<std::string> cores;
@@ -95,12 +97,14 @@ std::string bash_completion() {
   [[ " $commands " == *" $command "* ]] || command=analyze
   [[ " ${{COMP_WORDS[*]:0:COMP_CWORD}} " == *" -- "* ]] && return
   [[ $previous == = ]] && previous=${{COMP_WORDS[COMP_CWORD-2]}}
+  [[ $previous == -[^-]?* ]] && previous=-$previous
   [[ $current == *,* ]] && listed=${{current%,*}}, current=${{current##*,}}
   case "$command $previous" in
     'generate generate') words='man bash' ;;
     'nanobench --cpu') ;;
-    *' --cpu' | *' --extends' | *' --arch' | *' -arch' | *-mcpu) words='{}' ;;
+    *' --cpu' | *' --extends' | *' --arch' | *' --mcpu') words='{}' ;;
 {}  esac
+  [[ ' {} ' == *" $command "* && $current == -[^-]* ]] && words=${{words//--/-}}
   COMPREPLY=($(compgen -P "$listed" -W "$words" -- "$current"))
   if [[ $COMP_CWORD == 1 && $current != -* ]]; then
     COMPREPLY=($(compgen -W "$commands" -- "$current"))
@@ -108,7 +112,7 @@ std::string bash_completion() {
 }}
 complete -o default -F _portent_complete portent
 )",
-                     join(commands, " "), join(cores, " "), cases);
+                     join(commands, " "), join(cores, " "), cases, join(other_tools, " "));
 }
 
 class GenerateCommand : public Command {

@@ -100,6 +100,8 @@ def test_help_and_the_manual_page_cover_the_flags(portent):
     ("bat", "batch"), ("diff --fail", "--fail-above"), ("k.s --mode un", "unrolled"),
     ("--cpu hasw", "haswell"), ("--cpu skylake,hasw", "skylake,haswell"), ("--format = j", "json"),
     ("calibrate --extends ZEN4", "ZEN4"), ("mca -mcpu = hasw", "haswell"),
+    ("mca -bottl", "-bottleneck-analysis"), ("iaca -arch hasw", "haswell"), ("diff -fail", ""),
+    ("mca -x86-asm-syntax = i", "intel"), ("nanobench --unr", "--unroll_count"),
     ("generate m", "man"), ("record -- app --cpu hasw", "")])
 def test_bash_completes(portent, typed, completed):
     script = portent.run("generate", "bash").stdout + (
