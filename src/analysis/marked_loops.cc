@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/region_builder.h"
 #include "base/text.h"
 #include "isa/control.h"
 

@@ -37,7 +37,8 @@ void check_elf_tables(const ObjectFile& file) {
   const auto* object = llvm::dyn_cast<llvm::object::ELF64LEObjectFile>(&file);
   if (!object) fail("it is a 32-bit file");
   const auto& elf = object->getELFFile();
-  for (const auto& section : checked(elf.sections())) {
+  const auto sections = checked(elf.sections());
+  for (const auto& section : sections) {
     if (section.sh_type == llvm::ELF::SHT_RELA) check_object(elf.relas(section).takeError());
     if (section.sh_type == llvm::ELF::SHT_REL) check_object(elf.rels(section).takeError());
   }
@@ -172,7 +173,8 @@ class ObjectLoader {
   void add_segments(const ObjectFile& file) {
     const auto* elf = llvm::dyn_cast<llvm::object::ELF64LEObjectFile>(&file);
     if (!elf || !image_.linked) return;
-    for (const auto& segment : checked(elf->getELFFile().program_headers())) {
+    const auto segments = checked(elf->getELFFile().program_headers());
+    for (const auto& segment : segments) {
       if (segment.p_type != llvm::ELF::PT_LOAD) continue;
       add_bytes("", segment.p_vaddr,
                 llvm::toStringRef(checked(elf->getELFFile().getSegmentContents(segment))),

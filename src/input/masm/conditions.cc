@@ -1,5 +1,7 @@
 #include "input/masm/conditions.h"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "base/text.h"

@@ -1,5 +1,7 @@
 #include "input/masm/operands.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.h"

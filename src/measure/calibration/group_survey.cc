@@ -3,6 +3,7 @@
 #include "backend/host_features.h"
 #include "measure/calibration/pipeline_survey.h"
 #include "model/catalog.h"
+#include "model/pipeline.h"
 
 namespace portent {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "backend/decoder.h"
 #include "report/drop_in/port_columns.h"
+#include "report/phrases.h"
 #include "report/simulation_text.h"
 #include "report/text_style.h"
 
