@@ -55,6 +55,13 @@ void pass_traps_of_markers(const Image& image, FlowGraph& graph) {
   rebuild_blocks(image, graph, decode);
 }
 
+uint64_t behind_own_trap(const FlowGraph& graph, AddressRange marker) {
+  const int block = marker.size() > 0 ? graph.block_at(marker.begin) : -1;
+  if (block < 0) return marker.begin;
+  const Instruction& last = graph.code(block).back();
+  return last.address == marker.begin && last.flow == Flow::Trap ? last.end() : marker.begin;
+}
+
 void leave_out_byte_markers(const Image& image, Region& region) {
   std::map<uint64_t, int> bytes_through = erase_markers(image, region);
   if (bytes_through.empty()) return;

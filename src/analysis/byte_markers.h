@@ -10,6 +10,9 @@ namespace portent {
 // graph run through those.
 void pass_traps_of_markers(const Image& image, FlowGraph& graph);
 
+// Where a start marker begins, less a `ud2` that the function's graph shows to be the program's.
+uint64_t behind_own_trap(const FlowGraph& graph, AddressRange marker);
+
 // Takes their instructions out of the loop's paths, and closes the gaps.
 void leave_out_byte_markers(const Image& image, Region& region);
 

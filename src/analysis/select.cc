@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "analysis/byte_markers.h"
 #include "analysis/find_functions.h"
 #include "analysis/function.h"
 #include "analysis/line_ranges.h"
@@ -116,9 +117,8 @@ class RegionChooser {
     return !regions_.empty();
   }
 
-  Region marked_region(const Function* function, const MarkedRegion& marked) {
-    Region region = fragment_region(program_, {marked.range, marked.marker});
-    if (!function) return region;
+  Region marked_region(const Function* function, MarkedRegion marked) {
+    if (!function) return fragment_region(program_, {marked.range, marked.marker});
     if (!around_markers_ || around_markers_->function != function) {
       try {
         around_markers_ = trace_function(program_, *function);
@@ -127,7 +127,9 @@ class RegionChooser {
         around_markers_ = FunctionFlow{function};
       }
     }
-    return fit_to_loop(program_, *around_markers_, marked, std::move(region));
+    marked.marker = behind_own_trap(around_markers_->graph, {marked.marker, marked.range.begin});
+    return fit_to_loop(program_, *around_markers_, marked,
+                       fragment_region(program_, {marked.range, marked.marker}));
   }
 
   void add_whole() {

@@ -182,6 +182,13 @@ def test_a_trap_of_the_program_before_a_marker_still_leaves_the_loop(portent):
     assert (region["kind"], region["cycles"]) == ("loop", 3)
 
 
+def test_a_branch_to_a_trap_before_the_start_marker_closes_no_loop(portent):
+    text = (".globl f\nf: jmp .L2\n.L1: ud2\n.L2:\n" + IACA.format(111) + MULTIPLY + "ja .L1\n"
+            + MULTIPLY + IACA.format(222) + "ret\n")
+    [region] = portent.regions(text, "skylake")
+    assert (region["kind"], region["cycles"]) == ("block", 6)
+
+
 def test_both_of_the_older_markers_may_be_in_a_loop(portent):
     text = ("top: ud2\n" + IACA.format(111) + MULTIPLY + IACA.format(222) + "ud2\n"
             + CLOSE.format("top"))
