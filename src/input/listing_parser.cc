@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "base/text.h"
@@ -16,13 +17,16 @@ enum class ListingLayout : uint8_t {
   // perf's view in which most rows have no address.
   Compact,
   Bare,
+  // A paste that has lost its indentation.
+  BareAtMargin,
 };
 
 class ListingParser {
  public:
-  explicit ListingParser(ListingLayout layout) {
+  explicit ListingParser(ListingLayout layout)
+      : rows_at_margin_(layout == ListingLayout::BareAtMargin) {
     listing_.compact = layout == ListingLayout::Compact;
-    listing_.bare = layout == ListingLayout::Bare;
+    listing_.bare = layout == ListingLayout::Bare || rows_at_margin_;
   }
 
   void read_line(std::string_view line, int number) {
@@ -93,9 +97,12 @@ class ListingParser {
  private:
   // Where there may be source lines, only the margin tells them from rows.
   bool is_bare_row(std::string_view line, bool indented) const {
-    const bool has_no_source = !bracketed_headings_ && !addressed_headings_;
-    return listing_.bare &&
-           (indented || (has_no_source && (is_surely_instruction(line) || is_listed_branch(line))));
+    if (!listing_.bare || indented) return listing_.bare;
+    if (!rows_at_margin_ && (bracketed_headings_ || addressed_headings_)) return false;
+    // A title has capitals, and a heading a colon.
+    const bool may_be_row =
+        !line.empty() && std::islower(static_cast<unsigned char>(line[0])) && !line.ends_with(':');
+    return may_be_row || is_surely_instruction(line) || is_listed_branch(line);
   }
 
   // In objdump -S, "1: add %rax, %rdx" at the margin is a line of assembly language. A short
@@ -239,6 +246,7 @@ class ListingParser {
     }
   }
 
+  bool rows_at_margin_;
   bool in_data_ = false;
   bool shows_source_ = false;
   bool row_is_indented_ = false;
@@ -253,6 +261,14 @@ class ListingParser {
   std::string_view function_in_addresses_;
 };
 
+// Whether a block comment is open at the end of the line.
+bool leaves_comment_open(std::string_view line, bool was_open) {
+  const size_t close = line.rfind("*/");
+  if (close == std::string_view::npos && was_open) return true;
+  line.remove_prefix(close == std::string_view::npos ? 0 : close + 2);
+  return line.starts_with("/*") || contains(line, " /*") || contains(line, "\t/*");
+}
+
 }  // namespace
 
 bool is_listing(std::span<const std::string_view> lines) {
@@ -261,12 +277,10 @@ bool is_listing(std::span<const std::string_view> lines) {
   bool in_comment = false;
   for (std::string_view line : lines) {
     line = trim(line);
-    if (in_comment || line.starts_with("/*")) {
-      in_comment = !contains(line, "*/");
+    if (!in_comment && (line.starts_with('#') || line.starts_with(';') || line.starts_with("//")))
       continue;
-    }
-    if (line.empty() || line.starts_with('#') || line.starts_with(';') || line.starts_with("//"))
-      continue;
+    const bool was_in_comment = std::exchange(in_comment, leaves_comment_open(line, in_comment));
+    if (was_in_comment || line.empty() || line.starts_with("/*")) continue;
     if (sampled == kLinesSampled) break;
     ++sampled;
     const bool has_margin = take_margin(line);
@@ -293,7 +307,13 @@ Listing parse_listing(std::span<const std::string_view> lines) {
   };
   if (std::ranges::any_of(lines, has_branch_arrow)) return parse_as(ListingLayout::Compact);
   Listing listing = parse_as(ListingLayout::Addressed);
-  if (listing.rows.empty()) return parse_as(ListingLayout::Bare);
+  if (listing.rows.empty()) {
+    Listing bare = parse_as(ListingLayout::Bare);
+    const bool is_indented = std::ranges::any_of(
+        bare.rows, [&](const ListingRow& row) { return is_blank(lines[row.line - 1][0]); });
+    if (is_indented) return bare;
+    return parse_as(ListingLayout::BareAtMargin);
+  }
   // Under objdump -S --no-addresses, source lines with labels such as "1:" pass for rows.
   const auto has_bytes = [](const ListingRow& row) { return !row.bytes.empty(); };
   if (listing.rows.size() < listing.skipped.size() &&

@@ -227,9 +227,16 @@ def test_a_bare_aarch64_listing_is_known_by_its_branch(portent, branch):
     assert (region["kind"], len(region["instructions"])) == ("loop", 2)
 
 
-def test_a_listing_in_a_comment_does_not_make_assembly_one(portent):
-    lines = ["/* was:", " jne 401110 <f+0x2>", "*/", "top: addq $1, %rax", "jne top"]
+@pytest.mark.parametrize("first, later", [("", "top: addq $1, %rax"), ("top: addq $1, %rax ", "")])
+def test_a_listing_in_a_comment_does_not_make_assembly_one(portent, first, later):
+    lines = [first + "/* was:", " jne 401110 <f+0x2>", "*/", later, "jne top"]
     assert code_of(portent, lines) == ["4883c001", "75fa"]
+
+
+@pytest.mark.parametrize("heading", ["f:", "<f>:", "0000000000401110 <f>:", "My loop\nf:"])
+def test_a_bare_listing_at_the_margin_keeps_rows_without_operands(portent, heading):
+    lines = [heading, "fsqrt", "stc", "dec %rdi", "jne 401110 <f>"]
+    assert code_of(portent, lines)[:-1] == ["d9fa", "f9", "48ffcf"]
 
 
 def test_a_bare_listing_is_known_by_a_relocation(portent):
