@@ -112,6 +112,16 @@ uint64_t cache_room(uint64_t stride, int lines) {
   return std::min(stride, std::max({in_sets, std::min(stride, kPageBytes) / 8, stride / 20}));
 }
 
+// Data among the code swallows the start of the instruction behind it.
+bool hides_instructions(std::span<const Instruction> code) {
+  return std::ranges::any_of(code, [&](const Instruction& each) {
+    const bool takes_address = each.has(Trait::PcRelative) && each.linear && !each.memory;
+    const uint64_t target = takes_address ? each.linear->constant : each.target;
+    return target < code.back().end() &&
+           !std::ranges::binary_search(code, target, {}, &Instruction::address);
+  });
+}
+
 }  // namespace
 
 CodeHabits find_habits(const Bytes& bytes) {
@@ -130,6 +140,9 @@ CodeHabits find_habits(const Bytes& bytes) {
     for (const Read& read : instruction.reads) {
       if (!written[read.reg.id()]) read_first.set(read.reg.id());
     }
+    // What follows is entered from elsewhere, with the flags of that place.
+    if (instruction.flow == Flow::Jump || instruction.flow == Flow::Return)
+      written.reset(Register::flags(1).id()).reset(Register::flags(2).id());
     for (const Write& write : instruction.writes) {
       if (write.role == WriteRole::StackPointer && instruction.linear) {
         stack_bytes += static_cast<int>(instruction.linear->constant);
@@ -147,10 +160,12 @@ CodeHabits find_habits(const Bytes& bytes) {
       read_first[Register::flags(1).id()] || read_first[Register::flags(2).id()];
   // Only rcx can be tested without the flags.
   const bool counts_in_rcx = carries_flags && !read_first[kRcx.id()] && !written[kRcx.id()];
+  const bool is_all_known = !hides_instructions(code);
+  const Register unused = counts_in_rcx ? kRcx : unused_register(code);
   return {.code = code,
           .instructions = std::max(static_cast<int>(code.size()), 1),
-          .unused = counts_in_rcx ? kRcx : unused_register(code),
-          .carries_flags = carries_flags,
+          .unused = is_all_known ? unused : Register(),
+          .carries_flags = carries_flags || !is_all_known,
           .moved_bytes = std::abs(stack_bytes) + stepped_bytes,
           .pointers = find_moving_pointers(code)};
 }
@@ -161,14 +176,15 @@ void spare_registers_of_callees(CodeHabits& habits, std::initializer_list<const 
   };
   if (std::ranges::none_of(habits.code, leaves)) return;
   std::vector<Instruction> reachable = habits.code;
-  bool is_all_known = true;
+  bool each_leaves_one = static_cast<bool>(habits.unused);
   for (const Bytes* bytes : others) {
     if (bytes->empty()) continue;
-    const std::vector<Instruction> code = find_habits(*bytes).code;
-    is_all_known &= !code.empty();
-    reachable.insert(reachable.end(), code.begin(), code.end());
+    const CodeHabits other = find_habits(*bytes);
+    each_leaves_one &= static_cast<bool>(other.unused);
+    habits.carries_flags |= other.carries_flags;
+    reachable.insert(reachable.end(), other.code.begin(), other.code.end());
   }
-  habits.unused = is_all_known ? unused_register(reachable) : Register();
+  habits.unused = each_leaves_one ? unused_register(reachable) : Register();
 }
 
 void require_known_registers(const Instruction& instruction) {

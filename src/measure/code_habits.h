@@ -42,7 +42,8 @@ struct CodeHabits {
 
 CodeHabits find_habits(const Bytes& bytes);
 
-// Code that calls or jumps through a pointer may run what is in `others`, so `unused` avoids those.
+// Code that calls or jumps through a pointer may run what is in `others`, so `unused` and
+// `carries_flags` allow for those.
 void spare_registers_of_callees(CodeHabits& habits, std::initializer_list<const Bytes*> others);
 
 // Throws Error if it has a register that the harness does not set up.

@@ -529,6 +529,16 @@ def test_a_function_of_the_init_code_may_clobber_any_register(portent):
     assert portent.json("measure", "--asm", "call rbx", "--init", init)["cycles"] > 0.7 * 18
 
 
+def test_data_among_the_code_hides_no_register(portent):
+    code = "jmp 1f; .float 1.0; 1: dec r15;" + 6 * "imul rax, rax;"
+    assert portent.json("measure", "--asm", code, "--loop", 1000)["cycles"] > 0.7 * 18
+
+
+def test_the_flags_are_kept_for_a_function_of_the_init_code(portent):
+    init = "lea rbx, [rip + 1f]; jmp 2f; 1: jz 3f; ud2; 3: ret; 2: cmp eax, eax"
+    assert portent.json("measure", "--asm", "call rbx", "--init", init, "--loop", 100)["cycles"] > 1
+
+
 def test_a_function_of_the_one_time_init_stays(portent):
     once = "lea rax, [rip + 1f]; mov [r14], rax; jmp 2f; 1: imul rbx, rbx; ret; 2:"
     done = portent.run("nanobench", "-asm", "call qword ptr [r14]", "-asm_one_time_init", once)
