@@ -39,8 +39,11 @@ CodeQuality assess_region(const Program& program, const RegionAnalysis& analysis
 CodeQuality assess_path_of_loop(const Program& program, const RegionAnalysis& analysis,
                                 const Region& loop, bool holds_loops) {
   const std::vector<Instruction>& code = analysis.path().code;
-  const std::string producer =
+  std::string producer =
       program.debug_info ? program.debug_info->producer(code.front().address) : "";
+  // Clang does not record them unasked.
+  if (!program.compiler_flags.empty() && producer.find(" -") == std::string::npos)
+    producer += " " + program.compiler_flags;
   WholeLoop whole{other_ways_along(code, loop),
                   {},
                   loop.calls,

@@ -97,8 +97,8 @@ bool needs_compiler(const std::string& path, std::string_view contents) {
   });
 }
 
-std::string compile_to_assembly(const std::string& path, std::span<const std::string> arguments,
-                                std::vector<std::string>& warnings) {
+Compiled compile_to_assembly(const std::string& path, std::span<const std::string> arguments,
+                             std::vector<std::string>& warnings) {
   const Language language = *language_of(path);
   std::vector<std::string> command = compiler_command(language);
   command.emplace_back("-g");
@@ -114,9 +114,10 @@ std::string compile_to_assembly(const std::string& path, std::span<const std::st
     // Link-time optimisation would put off making the code.
     command.insert(command.end(), {"-fno-lto", "-S"});
   }
+  std::string flags = join(std::span(command).subspan(1), " ");
   command.insert(command.end(),
                  {"-o", "-", path.starts_with('-') || path.starts_with('@') ? "./" + path : path});
-  return output_of(std::move(command), language);
+  return {output_of(std::move(command), language), std::move(flags)};
 }
 
 }  // namespace portent

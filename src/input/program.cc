@@ -155,7 +155,8 @@ void check_preprocessor_target(std::string_view contents, Program& program) {
 Program program_from_compiler(const std::string& path, std::string_view contents,
                               const LoadOptions& options) {
   std::vector<std::string> warnings;
-  const Buffer text(compile_to_assembly(path, options.compiler_arguments, warnings));
+  Compiled compiled = compile_to_assembly(path, options.compiler_arguments, warnings);
+  const Buffer text(std::move(compiled.assembly));
   if (path.ends_with(".S")) {
     Program program = program_from_text(path, text, options, true);
     program.is_preprocessed = true;
@@ -171,6 +172,7 @@ Program program_from_compiler(const std::string& path, std::string_view contents
     for (Statement& statement : program.statements) statement.text = {};
   }
   program.name = path;
+  program.compiler_flags = std::move(compiled.flags);
   // The user does not see the lines of the assembly.
   program.is_text = false;
   program.warnings.insert(program.warnings.begin(), warnings.begin(), warnings.end());

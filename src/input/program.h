@@ -71,6 +71,8 @@ struct Program {
   // Whether instructions have lines in the input.
   bool is_text = false;
   bool is_preprocessed = false;
+  // If portent ran the compiler.
+  std::string compiler_flags;
   // Each sorted by address.
   std::vector<Statement> statements;
   std::vector<Fault> faults;
