@@ -46,6 +46,8 @@ std::string how_to_avoid_calls(const Findings& findings, CalleeKind kind, std::s
         "only -ffast-math for that.",
         names);
   }
+  if (kind == CalleeKind::Allocation)
+    return "Allocate before the loop, as a vector's `reserve` or `resize` does.";
   if (kind != CalleeKind::Other) {
     return fmt::format("Call {} less often, or outside the loop.", names);
   }

@@ -5,27 +5,14 @@
 
 #include "advise/advisor.h"
 #include "advise/rewrites.h"
-#include "backend/folds.h"
 #include "backend/widen.h"
 #include "isa/vector_work.h"
 
 namespace portent {
 namespace {
 
-std::string cycles_of_wait(double cycles) {
-  return fmt::format("{:.3g} cycle{}", cycles, cycles == 1 ? "" : "s");
-}
-
 // More would not leave a register file of sixteen room for anything else.
 constexpr int kMostAccumulators = 12;
-
-// The slowest chain of that kind, if it is slow enough to hold the loop back.
-const DataChain* limiting_chain(const LoopFacts& facts, ChainKind kind) {
-  const auto chain = std::ranges::find(facts.chains, kind, &DataChain::kind);
-  const bool limits = chain != facts.chains.end() &&
-                      chain->cycles * kWorthwhile >= facts.prediction.bounds.largest();
-  return limits ? &*chain : nullptr;
-}
 
 // What an iteration would take in a loop unrolled so far that only its work counts.
 double cycles_of_work_alone(const LoopFacts& facts) {
@@ -59,64 +46,28 @@ int bits_taken_one_by_one(const LoopFacts& facts, const DataChain& chain) {
   return bits;
 }
 
-// As x += step does.
-bool counts_in_floating_point(const LoopFacts& facts, const DataChain& chain) {
-  return facts.loop.paths.size() == 1 && std::ranges::all_of(chain.instructions, [&](int i) {
-           const Form& form = facts.form(i);
-           const bool steps =
-               form.operation == Operation::Add && form.floating_point && !form.packed;
-           const std::vector<Use>& inputs = facts.of[i].inputs;
-           return (steps || form.operation == Operation::Move) &&
-                  !is_scalar_integer(facts.code[i]) && !facts.code[i].memory &&
-                  inputs.size() == 1 &&
-                  !negates_input(facts.code[i], data_position(facts.code[i], inputs[0].read));
-         });
-}
-
-// As a parser or a first-fault scan does. A list's pointer is replaced, not added to.
-bool steps_by_data(const LoopFacts& facts, const DataChain& chain) {
-  return std::ranges::any_of(chain.instructions, [&](int i) {
-    const Operation operation = facts.form(i).operation;
-    return (operation == Operation::Add || operation == Operation::Address) &&
-           std::ranges::count(facts.of[i].inputs, i, &Use::producer) > 0 &&
-           std::ranges::any_of(facts.of[i].outputs, [&](const Use& use) {
-             return use.read >= 0 &&
-                    facts.code[use.consumer].reads[use.read].role == ReadRole::Address;
-           });
-  });
-}
-
-// As a CRC, a state machine or a binary search does. A list at most scales or masks its links.
-bool computes_addresses(const LoopFacts& facts, const DataChain& chain) {
-  const std::vector<bool> follows_chain =
-      reachable_from(chain.instructions, facts.size(), [&](int i, const auto& visit) {
-        for (const Use& use : facts.of[i].outputs) visit(use.consumer);
-      });
-  return std::ranges::any_of(chain.instructions, [&](int i) {
-    const Instruction& each = facts.code[i];
-    const Operation operation = each.form->operation;
-    const bool masks = operation == Operation::Logic && each.immediate;
-    const std::vector<Use>& inputs = facts.of[i].inputs;
-    const bool scales = (operation == Operation::Multiply || operation == Operation::MultiplyAdd) &&
-                        inputs.size() == 1;
-    const bool takes_data = std::ranges::any_of(inputs, [&](const Use& use) {
-      return !facts.of[use.producer].predictable && !follows_chain[use.producer];
-    });
-    return takes_data || (!each.linear && !masks && !scales && operation != Operation::Move &&
-                          operation != Operation::Convert);
-  });
-}
-
 // A version for other strides may do all the work instead.
 bool only_finishes_wider_loop(const LoopFacts& facts) {
-  return facts.loop.has_wider_version &&
-         facts
-             .where(
-                 [&](int i) { return facts.moves_data(i) && facts.of[i].walk > Walk::Contiguous; })
-             .empty();
+  return facts.loop.has_wider_version && facts
+                                             .where([&](int i) {
+                                               return facts.moves_data(i) &&
+                                                      facts.of[i].walk == Walk::VariableStride;
+                                             })
+                                             .empty();
 }
 
 }  // namespace
+
+std::string cycles_of_wait(double cycles) {
+  return fmt::format("{:.3g} cycle{}", cycles, cycles == 1 ? "" : "s");
+}
+
+const DataChain* limiting_chain(const LoopFacts& facts, ChainKind kind) {
+  const auto chain = std::ranges::find(facts.chains, kind, &DataChain::kind);
+  const bool limits = chain != facts.chains.end() &&
+                      chain->cycles * kWorthwhile >= facts.prediction.bounds.largest();
+  return limits ? &*chain : nullptr;
+}
 
 std::string warn_of_fused_reduction(const LoopFacts& facts) {
   const DataChain* chain = limiting_chain(facts, ChainKind::Reduction);
@@ -213,67 +164,6 @@ std::optional<Advice> advise_reassociating(const Findings& findings) {
                   was_allowed ? "Use" : "Build with -ffast-math, or use",
                   simd_directive(findings, " reduction"), warn_of_fused_reduction(facts)),
       instructions,
-      outcome};
-}
-
-std::optional<Advice> advise_on_serial_chain(const Findings& findings) {
-  const DataChain* chase = limiting_chain(findings.facts, ChainKind::PointerChase);
-  const DataChain* chain = chase ? chase : limiting_chain(findings.facts, ChainKind::Serial);
-  const std::optional<WhatIf>& outcome = findings.what_if(Scenario::NoRecurrences);
-  // The counter of a loop takes a cycle too.
-  if (!chain || chain->cycles <= 1 || !is_worthwhile(outcome)) return std::nullopt;
-  const int streams = std::ceil(outcome->speedup);
-  if (chase && steps_by_data(findings.facts, *chase)) {
-    return Advice{
-        "pointer_chase",
-        AdviceLevel::Potential,
-        "Do not take each step from the data",
-        fmt::format("How far the address moves depends on what the iteration before has loaded: "
-                    "{:.3g} cycles each time, even from the L1 cache.",
-                    chain->cycles),
-        fmt::format("Take the usual step and branch to other code for the rest, or work on {} "
-                    "streams in one loop.",
-                    streams),
-        chain->instructions,
-        outcome};
-  }
-  if (chase) {
-    return Advice{
-        "pointer_chase",
-        AdviceLevel::Potential,
-        "Do not take each address from the load before",
-        fmt::format("A load's address depends on the load of the iteration before: "
-                    "{:.3g} cycles each time, even from the L1 cache.",
-                    chain->cycles),
-        computes_addresses(findings.facts, *chase)
-            ? fmt::format("Work on {} independent streams or searches in one loop, or take more "
-                          "data in each step.",
-                          streams)
-            : fmt::format("Keep the items in an array, or follow {} chains in one loop.", streams),
-        chain->instructions,
-        outcome};
-  }
-  if (counts_in_floating_point(findings.facts, *chain)) {
-    return Advice{"serial_chain",
-                  AdviceLevel::Potential,
-                  "Work the value out from the index",
-                  fmt::format("Each iteration waits {} to add the same floating-point step.",
-                              cycles_of_wait(chain->cycles)),
-                  fmt::format("Write it as start + i * step{}. The rounding changes.",
-                              findings.flags.reassociates ? "" : ", or build with -ffast-math"),
-                  chain->instructions,
-                  outcome};
-  }
-  return Advice{
-      "serial_chain",
-      AdviceLevel::Potential,
-      "Interleave independent chains",
-      fmt::format("Each iteration waits {} for the one before, on a chain that is not a reduction.",
-                  cycles_of_wait(chain->cycles)),
-      fmt::format("Work on {} independent rows, streams or states in one loop, or take "
-                  "operations off the chain.",
-                  streams),
-      chain->instructions,
       outcome};
 }
 

@@ -8,6 +8,25 @@
 namespace portent {
 namespace {
 
+// Its address comes from a vector of counters, as a compiler's for a constant stride does.
+bool follows_vector_of_counters(const LoopFacts& facts, int access) {
+  const std::vector<bool> feeds =
+      reachable_from(facts.address_producers(access), facts.size(), [&](int i, const auto& visit) {
+        for (const Use& use : facts.of[i].inputs) visit(use.producer);
+      });
+  const auto brings_more_than_a_count = [&](int i) {
+    if (!feeds[i] || facts.of[i].predictable) return false;
+    const Operation operation = facts.form(i).operation;
+    const bool scales = (operation == Operation::Shift || operation == Operation::Multiply) &&
+                        facts.of[i].inputs.size() == 1 &&
+                        !facts.prediction.instructions[i].on_recurrence;
+    return (facts.code[i].loads() && !facts.stays_in_place(i)) ||
+           is_scalar_integer(facts.code[i]) ||
+           (!scales && operation != Operation::Add && operation != Operation::Move);
+  };
+  return facts.of[access].walk == Walk::Gathered && facts.where(brings_more_than_a_count).empty();
+}
+
 std::string describe_irregular_walks(const LoopFacts& facts, std::span<const int> accesses) {
   std::vector<std::string> phrases;
   for (const int i : accesses) {
@@ -108,6 +127,7 @@ bool moves_row_of_integers(const LoopFacts& facts, int i) {
 // Where data decides where a store goes, that is the loop's purpose: a histogram, a hash table or a
 // filter.
 bool can_be_laid_out(const LoopFacts& facts, int i) {
+  if (follows_vector_of_counters(facts, i)) return true;
   if (!facts.is_addressed_by_data(i))
     return !tests_byte_of_each_integer(facts, i) && !moves_vector_by_register(facts, i) &&
            !moves_row_of_integers(facts, i);
@@ -123,8 +143,9 @@ std::optional<Advice> advise_layout(const Findings& findings) {
   const bool some_remain =
       std::erase_if(accesses, [&](int i) { return !can_be_laid_out(facts, i); }) > 0;
   if (accesses.empty()) return std::nullopt;
-  const bool strides = std::ranges::any_of(
-      accesses, [&](int i) { return facts.of[i].walk <= Walk::VariableStride; });
+  const bool strides = std::ranges::any_of(accesses, [&](int i) {
+    return facts.of[i].walk <= Walk::VariableStride || follows_vector_of_counters(facts, i);
+  });
   // The figure is for a vector loop, so the layout must be all that stands in its way.
   const bool branches = !facts.where([&](int i) { return facts.branches_on_data(i); }).empty();
   const std::optional<Vectorized> contiguous =

@@ -1,14 +1,9 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cctype>
-#include <map>
-#include <set>
 
 #include "advise/advisor.h"
-#include "advise/callees.h"
-#include "backend/folds.h"
-#include "backend/widen.h"
+#include "advise/vector_obstacles.h"
 #include "base/text.h"
 
 namespace portent {
@@ -21,98 +16,9 @@ std::vector<int> data_work(const LoopFacts& facts) {
   });
 }
 
-bool reduces_floating_point(const LoopFacts& facts) {
-  return std::ranges::any_of(facts.chains, [&](const DataChain& chain) {
-    return chain.kind == ChainKind::Reduction &&
-           std::ranges::any_of(chain.instructions,
-                               [&](int i) { return facts.form(i).floating_point; });
-  });
+bool is_scalar_loop(const LoopFacts& facts) {
+  return packed_width(facts) == 0 || packs_one_iteration(facts);
 }
-
-// It stores to an array that it reads at another pace, so iterations may meet for all that a
-// compiler can prove.
-bool crosses_itself(const LoopFacts& facts) {
-  std::map<int, std::set<int64_t>> strides;
-  std::set<int> stored;
-  for (int i = 0; i < facts.size(); ++i) {
-    if (!facts.moves_data(i) || facts.stays_in_place(i) || !facts.of[i].access->stride) continue;
-    const int array = facts.array_register(i).id();
-    strides[array].insert(*facts.of[i].access->stride);
-    if (facts.code[i].stores()) stored.insert(array);
-  }
-  return std::ranges::any_of(stored, [&](int array) { return strides[array].size() > 1; });
-}
-
-// As in k = a[i] == x ? i : k. Compilers vectorize that for some types, or not at all.
-bool keeps_last_match(const LoopFacts& facts) {
-  const auto varies = [&](int i) { return facts.code[i].loads() || !facts.of[i].inputs.empty(); };
-  const auto takes_new_value = [&](const DataChain& chain, int i) {
-    return facts.form(i).operation == Operation::Select && kind_of_fold(facts.code[i]) == "" &&
-           inputs_from_chain(facts, chain, i).size() == 1 &&
-           std::ranges::any_of(facts.of[i].inputs, [&](const Use& use) {
-             const bool is_value = use.read >= 0 && !comes_by_flags(facts, use);
-             return is_value && !chain.holds(use.producer) && varies(use.producer);
-           });
-  };
-  return std::ranges::any_of(facts.chains, [&](const DataChain& chain) {
-    return std::ranges::any_of(chain.instructions,
-                               [&](int i) { return takes_new_value(chain, i); });
-  });
-}
-
-// What stands between the loop and its vector form.
-struct VectorObstacles {
-  explicit VectorObstacles(const Findings& findings) {
-    const LoopFacts& facts = findings.facts;
-    checks_errno = calls_only_for_errno(facts);
-    keeps_order = reduces_floating_point(facts) && !findings.flags.reassociates;
-    may_cross = crosses_itself(facts);
-    // LLVM needs no flag for that, and rustc calls itself clang too.
-    const bool minds_traps = !findings.flags.reassociates &&
-                             !was_built_with(findings, "-fno-trapping-math") &&
-                             findings.build.producer.find("clang") == std::string::npos;
-    std::set<int> arrays;
-    bool stores = false;
-    bool loads = false;
-    int counted_exits = 0;
-    for (int i = 0; i < facts.size(); ++i) {
-      const Instruction& instruction = facts.code[i];
-      const Walk walk = facts.of[i].walk;
-      const bool is_errno_check = checks_errno && facts.loop.other_ways[i] == OtherWay::MakesCall;
-      has_inclusive_range |= instruction.linear && instruction.linear->conditional;
-      rounds |= minds_traps && rounds_in_fixed_direction(instruction);
-      branches_on_data |= facts.branches_on_data(i) && !is_errno_check;
-      counted_exits +=
-          facts.loop.other_ways[i] == OtherWay::LeavesLoop && !facts.branches_on_data(i);
-      if (!facts.moves_data(i) || walk == Walk::Stack) continue;
-      irregular |= walk > Walk::Contiguous;
-      has_fields |= facts.of[i].fields > 1;
-      stores_in_place |= instruction.stores() && walk == Walk::Fixed;
-      if (walk == Walk::Fixed && !instruction.stores()) continue;
-      stores |= instruction.stores();
-      loads |= instruction.loads();
-      arrays.insert(facts.array_register(i).id());
-    }
-    may_overlap = stores && loads && arrays.size() > 1;
-    // An inclusive range has two of its own.
-    has_further_exit =
-        counted_exits > (has_inclusive_range ? 2 : 1) && !facts.loop.has_paths_left_out;
-  }
-
-  bool checks_errno = false;
-  bool keeps_order = false;
-  // GCC packs floor and ceil only if they need not raise the same exceptions.
-  bool rounds = false;
-  bool branches_on_data = false;
-  bool may_overlap = false;
-  bool may_cross = false;
-  bool irregular = false;
-  bool has_fields = false;
-  bool has_inclusive_range = false;
-  bool stores_in_place = false;
-  // Usually a check of bounds.
-  bool has_further_exit = false;
-};
 
 constexpr std::string_view kVectorizerOff = "-fno-tree-vectorize";
 
@@ -124,15 +30,15 @@ std::vector<std::string> missing_vector_flags(const Findings& findings) {
 
 // The compiler was free to make this vector loop and did not, for a reason that no flag removes.
 bool compiler_declined(const Findings& findings, const VectorObstacles& obstacles) {
-  if (packed_width(findings.facts) > 0) return missing_vector_flags(findings).empty();
+  if (!is_scalar_loop(findings.facts)) return missing_vector_flags(findings).empty();
   return findings.flags.optimization == 3 && !findings.flags.generic_target &&
          !was_built_with(findings, kVectorizerOff) && !obstacles.checks_errno &&
-         !obstacles.keeps_order && !obstacles.rounds;
+         !obstacles.keeps_order && !obstacles.rounds && !obstacles.reloads_bounds;
 }
 
 std::vector<std::string> build_steps(const Findings& findings, const VectorObstacles& obstacles) {
   std::vector<std::string> flags = missing_vector_flags(findings);
-  if (packed_width(findings.facts) == 0 && findings.flags.optimization != 3)
+  if (is_scalar_loop(findings.facts) && findings.flags.optimization != 3)
     flags.insert(flags.begin(), "-O3");
   if (obstacles.checks_errno) flags.emplace_back("-fno-math-errno");
   std::vector<std::string> steps;
@@ -149,6 +55,8 @@ std::vector<std::string> build_steps(const Findings& findings, const VectorObsta
 
 void add_source_steps(const Findings& findings, const VectorObstacles& obstacles,
                       std::vector<std::string>& steps) {
+  if (obstacles.reloads_bounds)
+    steps.emplace_back("copy the loop's bound and pointers to local variables before it");
   // Fortran's arrays and Rust's slices may not overlap anyway.
   if (obstacles.may_overlap && !is_rust(findings) && !is_fortran(findings))
     steps.emplace_back("declare the arrays `restrict` if they do not overlap");
@@ -181,9 +89,13 @@ std::string narrowness_evidence(const Findings& findings, const VectorObstacles&
   const int width = packed_width(findings.facts);
   std::string evidence = width == 0 ? "The loop works on one element at a time"
                                     : fmt::format("The loop's vectors are {} bits wide", width);
+  if (packs_one_iteration(findings.facts))
+    evidence = "The loop packs only some work of a single iteration";
   evidence += fmt::format("; {} bits would do {} iterations at once.",
                           findings.vectorized->vector_bits, findings.vectorized->factor);
   if (findings.flags.generic_target) evidence += " It was built for a generic processor.";
+  if (obstacles.reloads_bounds)
+    evidence += " It loads its bound or a pointer again, in case a store has changed that.";
   if (obstacles.has_fields)
     evidence += " Its fields lie side by side, and compilers often shuffle them apart at a loss.";
   if (obstacles.checks_errno) {
@@ -216,7 +128,7 @@ std::optional<Advice> advise_vectorizing(const Findings& findings) {
   const auto& vectorized = findings.vectorized;
   if (!vectorized || !is_worthwhile(vectorized->outcome)) return std::nullopt;
   if (facts.loop.has_wider_version) return advise_on_remainder(facts);
-  const bool is_scalar = packed_width(facts) == 0;
+  const bool is_scalar = is_scalar_loop(facts);
   const VectorObstacles obstacles(findings);
   const bool declined = compiler_declined(findings, obstacles);
   std::vector<std::string> steps;
@@ -235,7 +147,8 @@ std::optional<Advice> advise_vectorizing(const Findings& findings) {
   const bool is_plain = !declined && !obstacles.branches_on_data && !obstacles.irregular &&
                         !obstacles.stores_in_place && !obstacles.may_cross &&
                         !obstacles.has_fields && !obstacles.has_inclusive_range &&
-                        !obstacles.has_further_exit && !keeps_last_match(facts);
+                        !obstacles.has_further_exit && !packs_one_iteration(facts) &&
+                        !keeps_last_match(facts);
   advice.level = is_plain ? AdviceLevel::Gain : AdviceLevel::Potential;
   advice.change = steps_as_sentence(steps) + warn_of_fused_reduction(facts) +
                   (is_scalar || is_fortran(findings)

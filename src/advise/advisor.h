@@ -46,8 +46,9 @@ Advisor advise_on_calls;
 // advice_layout.cc
 Advisor advise_layout;
 // advice_chains.cc
-Advisor advise_accumulators, advise_reassociating, advise_on_serial_chain,
-    advise_on_false_dependency;
+Advisor advise_accumulators, advise_reassociating, advise_on_false_dependency;
+// advice_serial_chains.cc
+Advisor advise_on_serial_chain;
 // advice_memory.cc
 Advisor advise_restrict, advise_on_spills, advise_on_carried_store, advise_on_failed_forwarding;
 // advice_instructions.cc
@@ -71,6 +72,11 @@ std::string simd_directive(const Findings& findings, std::string_view clause = "
 bool was_built_with(const Findings& findings, std::string_view flag);
 // Those of some flags, with spaces between them, for which it does not.
 std::vector<std::string> missing_flags(const Findings& findings, std::string_view flags);
+
+// The slowest chain of that kind, if it is slow enough to hold the loop back.
+const DataChain* limiting_chain(const LoopFacts& facts, ChainKind kind);
+// "1 cycle", "4.5 cycles".
+std::string cycles_of_wait(double cycles);
 
 // Compilers fuse a product into a sum even where that makes the recurrence slower. Gives a sentence
 // against that, after a space, or "".

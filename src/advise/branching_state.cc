@@ -114,6 +114,24 @@ RegisterSet visible_registers(std::span<const Instruction> path) {
   return visible;
 }
 
+// The registers that the paths leave with the results of different instructions.
+RegisterSet chosen_by_branches(std::span<const std::span<const Instruction>> paths) {
+  using LastWriters = std::array<const Instruction*, Register::kCount>;
+  RegisterSet chosen;
+  LastWriters known{};
+  for (const std::span<const Instruction> path : paths) {
+    LastWriters last{};
+    for (const Instruction& instruction : path) {
+      for (const Write& write : instruction.writes) last[write.reg.id()] = &instruction;
+    }
+    for (int id = 0; id < Register::kCount; ++id) {
+      if (!known[id]) known[id] = last[id];
+      if (last[id] && last[id]->address != known[id]->address) chosen.set(id);
+    }
+  }
+  return chosen;
+}
+
 }  // namespace
 
 bool carries_state_through_branches(const LoopFacts& facts) {
@@ -137,6 +155,10 @@ bool carries_state_through_branches(const LoopFacts& facts) {
   }
   // An extreme is only ever replaced, and a counter is stepped alike on all paths.
   if ((compared & recomputed & ~always_recomputed).any()) return true;
+  // Each result decides the next, if only on a path that was left out.
+  if (facts.loop.has_paths_left_out &&
+      (compared & visible & chosen_by_branches(facts.loop.paths)).any())
+    return true;
   visible |= compared & recomputed;
   for (int id = 0; id < Register::kCount; ++id) {
     const auto differs = [&](const RegisterSteps& each) { return each[id] != steps[0][id]; };

@@ -25,11 +25,15 @@ CalleeKind kind_of_callee(std::string_view name) {
        "coshf tanh tanhf exp expf exp2 exp2f expm1 expm1f log logf log2 log2f log10 "
        "log10f log1p log1pf pow powf cbrt cbrtf hypot hypotf erf erff erfc erfcf"},
       {CalleeKind::StrictMath,
-       "fmin fminf fmax fmaxf round roundf lround lroundf llround llroundf"},
+       "cabs cabsf fmin fminf fmax fmaxf round roundf lround lroundf llround llroundf"},
       {CalleeKind::ComplexArithmetic, "__mulsc3 __muldc3 __mulxc3 __divsc3 __divdc3 __divxc3"},
+      {CalleeKind::Allocation, "malloc calloc realloc free operator?new* operator?delete*"},
       {CalleeKind::Runtime,
        "__*ti3 __*tf3 __tls_get_addr memcpy memmove memset memcmp memchr strlen strcmp strncmp "
-       "_ZGV* strchr malloc calloc realloc free"},
+       "_ZGV* strchr strrchr strstr strcpy strncpy strnlen strcasecmp strncasecmp bcmp toupper "
+       "tolower __ctype_* __errno_location fmod fmodf remainder remainderf ldexp ldexpf scalbn "
+       "scalbnf frexp frexpf modf modff lgamma lgammaf tgamma tgammaf cexp cexpf csqrt csqrtf carg "
+       "cargf rand random drand48 strtol strtoul strtod strtof"},
   };
   for (const auto& [kind, names] : kNames) {
     if (fits_any(without_version(name), names)) return kind;

@@ -192,6 +192,9 @@ Register LoopFacts::array_register(int i) const {
 }
 
 int LoopFacts::data_bits(int i) const {
+  // A narrowing conversion may load twice what its register holds.
+  if (form(i).operation == Operation::Convert && form(i).packed && code[i].loads())
+    return std::max<int>(form(i).data_bits, 8 * code[i].memory->bytes);
   return form(i).data_bits * scalable_factor(form(i), core.scalable_vector_bits());
 }
 

@@ -52,8 +52,15 @@ std::set<int> find_bitwise_choices(const LoopFacts& facts, const DataChain& chai
 
 // A conditional sum chooses between the total with its term and without.
 bool chooses_between_totals(const LoopFacts& facts, const DataChain& chain, int i) {
-  const std::vector<Use> uses = inputs_from_chain(facts, chain, i);
-  return facts.form(i).operation == Operation::Select && uses.size() == 2 &&
+  std::vector<Use> uses = inputs_from_chain(facts, chain, i);
+  const Operation operation = facts.form(i).operation;
+  const bool is_masked_move = operation == Operation::Move && facts.code[i].has(Trait::Masked);
+  // A scalar one reads its destination for the upper lanes too.
+  if (is_masked_move) {
+    std::ranges::sort(uses, {}, &Use::producer);
+    uses.erase(std::ranges::unique(uses, {}, &Use::producer).begin(), uses.end());
+  }
+  return (operation == Operation::Select || is_masked_move) && uses.size() == 2 &&
          kind_of_fold(facts.code[i]) == "" && std::ranges::all_of(uses, [&](const Use& use) {
            return !comes_by_flags(facts, use) && fold_of(facts.code[i], use.read);
          });

@@ -191,6 +191,33 @@ std::optional<WhatIf> replace_instructions(const LoopFacts& facts, std::span<con
   });
 }
 
+std::optional<WhatIf> keep_only_arithmetic(const LoopFacts& facts, const DataChain& chain) {
+  Register total;
+  return rewrite_chosen(facts, chain.instructions, [&](Draft& draft, int i) {
+    if (!is_arithmetic(facts.form(i))) return;
+    if (!total) total = draft.spare(RegisterFile::Vector);
+    Instruction link = facts.code[i];
+    for (const Use& use : inputs_from_chain(facts, chain, i)) link.reads[use.read].reg = total;
+    link.writes[0].reg = total;
+    draft.add(i, link);
+  });
+}
+
+// An integer's takes a comparison and a conditional move, and a number's one maximum.
+std::optional<WhatIf> keep_best_in_register(const LoopFacts& facts, std::span<const int> loads) {
+  using enum Operation;
+  Register best;
+  return rewrite_chosen(facts, loads, [&](Draft& draft, int i) {
+    const bool is_integer = is_scalar_integer(facts.code[i]);
+    if (!best) best = draft.spare(is_integer ? RegisterFile::General : RegisterFile::Vector);
+    Operands operands = operands_of(facts.code[i]);
+    operands.sources.push_back(best);
+    draft.add(i, register_work(facts.code[i]), operands);
+    if (!is_integer) return draft.add(i, {Select, true, 32}, {{best}, {best}});
+    add_chain(draft, i, {Add, false, 64}, std::array{Add, Add}, {{best}, {best}});
+  });
+}
+
 // Granlund and Montgomery's method: the high half of a product, corrected and shifted. The
 // remainder, x86's second result, is the dividend less that times the divisor.
 std::optional<WhatIf> divide_by_multiplying(const LoopFacts& facts,

@@ -19,6 +19,12 @@ std::optional<WhatIf> keep_in_registers(const LoopFacts& facts, std::span<const 
 std::optional<WhatIf> replace_instructions(const LoopFacts& facts, std::span<const int> replaced,
                                            std::span<const Operation> operations);
 
+// The chain, which is floating-point and not through memory, loses its conversions and copies.
+std::optional<WhatIf> keep_only_arithmetic(const LoopFacts& facts, const DataChain& chain);
+
+// What these load, the best element so far, is a running extreme in a register instead.
+std::optional<WhatIf> keep_best_in_register(const LoopFacts& facts, std::span<const int> loads);
+
 // Each integer division becomes a product with the divisor's inverse.
 std::optional<WhatIf> divide_by_multiplying(const LoopFacts& facts, std::span<const int> divisions);
 

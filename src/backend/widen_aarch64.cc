@@ -82,7 +82,14 @@ std::vector<std::string> spell_aarch64_work(const Form& like, const Work& work) 
   const std::string_view name = work.floating_point    ? plainest->floating_point
                                 : work.vector_bits > 0 ? plainest->packed_integer
                                                        : plainest->scalar_integer;
-  if (!name.empty()) add_aarch64_spellings(name, work, texts);
+  if (name.empty()) return texts;
+  add_aarch64_spellings(name, work, texts);
+  // SVE has what Neon lacks, such as a product of 64-bit lanes, even where it is no wider.
+  if (is_scalable(like) && work.vector_bits == kNeonBits) {
+    Work wider = work;
+    wider.vector_bits *= 2;
+    add_aarch64_spellings(name, wider, texts);
+  }
   return texts;
 }
 

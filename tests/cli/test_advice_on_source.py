@@ -1,0 +1,97 @@
+"""Advice for loops as compilers make them. On Skylake an FP addition or maximum takes 4 cycles, and
+a vector holds 256 bits."""
+import json
+import os
+
+import pytest
+
+from test_advice import about, advice, arm_loop, x86_loop
+
+
+@pytest.fixture
+def advised(portent, tmp_path):
+    """The advice for the source's longest loop."""
+    def compile_and_advise(source, compiler, flags, cpu="skylake"):
+        (tmp_path / "k.c").write_text(source)
+        done = portent.run(tmp_path / "k.c", "--cpu", cpu, "--format", "json", "--", *flags.split(),
+                           env={**os.environ, "CC": compiler})
+        loops = [each for each in json.loads(done.stdout)["regions"] if each["kind"] == "loop"]
+        return advice(max(loops, key=lambda each: len(each["instructions"])))
+    return compile_and_advise
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O3 -march=skylake"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
+def test_a_bound_that_a_store_may_change_is_named(advised, compiler, flags):
+    item = advised("struct row { int n, *p; };"
+                   "void f(struct row *r) { for (int i = 0; i < r->n; i++) r->p[i] += 3; }",
+                   compiler, flags)["vectorize"]
+    assert item["level"] == "gain" and "local variables" in item["change"]
+    assert ("-O3" in item["change"]) == (flags == "-O2")
+
+
+@pytest.mark.parametrize("compiler, body, key", [
+    ("gcc", "o[2 * i] = (q[i] & 15) * d, o[2 * i + 1] = (q[i] >> 4) * d", "vectorize"),
+    ("clang-22", "o[i] = q[i] * d", "widen")])
+def test_a_packed_pair_is_no_vector_loop(advised, compiler, body, key):
+    items = advised("void f(float *restrict o, unsigned char *q, float d, int n) {"
+                    f"for (int i = 0; i < n; i++) {body}; }}", compiler, "-O2")
+    assert ("-O3" in items[key]["change"]) == (key == "vectorize")
+
+
+def test_a_minimum_by_branches_is_a_recurrence_with_too_many_paths_too(advised):
+    assert "vectorize" not in advised(
+        "void f(int *restrict c, int *p, char *b, char a, int n) { for (int j = 1; j <= n; j++) {"
+        "int x = p[j] + 1, y = c[j - 1] + 1, z = p[j - 1] + (a != b[j - 1]);"
+        "x = x < y ? x : y; c[j] = x < z ? x : z; } }", "clang-22", "-O2")
+
+
+@pytest.mark.parametrize("source, title", [
+    ("int f(float *x, int n) { int k = 0; for (int i = 1; i < n; i++) if (x[i] > x[k]) k = i;"
+     "return k; }", "Keep the best value beside its index"),
+    ("float f(float *x, int n) { float s = 0; for (int i = 0; i < n; i++) s += x[i] * 0.3;"
+     "return s; }", "Keep the running value in one type")])
+def test_a_chain_shrinks_to_its_one_operation(advised, source, title):
+    [item] = advised(source, "gcc", "-O2").values()
+    assert (item["title"], item["cycles"]) == (title, about(4, rel=0.03))
+
+
+def test_a_binary_search_has_no_best_value(portent):
+    text = x86_loop("shr rsi, 1", "lea rcx, [rdi+rsi*4]", "cmp [rcx], edx", "cmovl rdi, rcx")
+    assert "streams" in advice(portent.regions(text, "skylake")[0])["pointer_chase"]["change"]
+
+
+@pytest.mark.parametrize("chosen, is_sum", [("xmm2", True), ("xmm1", False)])
+def test_a_masked_move_can_choose_between_totals(portent, chosen, is_sum):
+    total = "xmm0" if is_sum else "xmm2"
+    text = x86_loop("vmovsd xmm1, [rdi+rax]", "vaddsd xmm2, xmm0, xmm1", "vcmpltsd k1, xmm3, xmm1",
+                    f"vmovsd {total} {{k1}}, {total}, {chosen}", f"vmovapd xmm0, {total}")
+    assert ("accumulators" in advice(portent.regions(text, "znver4")[0])) == is_sum
+
+
+@pytest.mark.parametrize("step, is_strided", [
+    (["vpaddq ymm2, ymm2, ymm7"], True), (["vpaddq ymm2, ymm2, [rsi+rax]"], False),
+    (["vpmullq ymm2, ymm2, ymm7"], False)])
+def test_a_scatter_by_a_vector_of_counters_is_strided(portent, step, is_strided):
+    text = x86_loop("vpsllq ymm3, ymm2, 5", "kxnorw k1, k0, k0",
+                    "vscatterqps [rdi+ymm3] {k1}, xmm5", *step)
+    assert ("layout" in advice(portent.regions(text, "sapphirerapids")[0])) == is_strided
+
+
+def test_a_narrowing_conversion_is_as_wide_as_its_load(portent):
+    text = x86_loop("vcvtpd2ps ymm0, zmmword ptr [rsi+rax*2]", "vmovups [rdi+rax], ymm0", step=32)
+    assert "widen" not in advice(portent.regions(text, "znver4")[0])
+
+
+def test_sve_can_multiply_64_bit_lanes_for_a_division(portent):
+    text = arm_loop("ld1d z0.d, p0/z, [x0, x9, lsl 3]", "udiv z0.d, p1/m, z0.d, z1.d",
+                    "st1d z0.d, p0, [x0, x9, lsl 3]")
+    assert "reciprocal" in advice(portent.regions(text, "neoverse-v2")[0])
+
+
+@pytest.mark.parametrize("callee, words", [
+    ("_Znwm", "`reserve`"), ("malloc", "before the loop"), ("cabsf", "-ffast-math"),
+    ("toupper", "less often")])
+def test_a_library_s_function_has_a_remedy_of_its_own(portent, callee, words):
+    change = advice(portent.regions(x86_loop(f"call {callee}"), "skylake")[0])["call"]["change"]
+    assert words in change and "-flto" not in change
