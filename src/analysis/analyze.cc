@@ -82,7 +82,7 @@ std::vector<const Core*> choose_cores(const AnalysisOptions& options, std::optio
   std::vector<const Core*> cores;
   cores.reserve(options.cpus.size() + 1);
   for (const std::string& name : options.cpus) cores.push_back(&find_core(name, assumed));
-  for (const Core*& core : cores) core = &named_apart(*core, cores);
+  for (const Core*& core : cores) core = named_apart(core, cores);
   if (!options.model.empty()) cores.insert(cores.begin(), &load_core_file(options.model, cores));
   if (cores.empty()) cores.push_back(&default_core(assumed));
   for (const Core* core : cores) {

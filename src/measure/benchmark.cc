@@ -305,7 +305,7 @@ Measurement measure_with_retry(Stopwatch& stopwatch, const Benchmark& benchmark,
                                std::span<const Event> events, const Effort& effort) {
   constexpr double kCyclesOfQuickRun = 100'000;
   const auto again = [&] { return measure(stopwatch, benchmark, events, effort); };
-  const Measurement first = again();
+  Measurement first = again();
   if (!benchmark.one_time_init.empty()) return first;
   const bool is_quick =
       first.cycles.quiet && first.figure().value * first.copies() < kCyclesOfQuickRun;

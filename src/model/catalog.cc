@@ -101,13 +101,13 @@ const Core& load_core_file(const std::string& path, std::span<const Core* const>
   });
 }
 
-const Core& named_apart(const Core& core, std::span<const Core* const> others) {
+const Core* named_apart(const Core* core, std::span<const Core* const> others) {
   const auto is_its_model = [&](const Core* other) {
-    return other->name() == core.name() && other->identity().has_model_file;
+    return other->name() == core->name() && other->identity().has_model_file;
   };
-  if (core.identity().has_model_file || std::ranges::none_of(others, is_its_model)) return core;
-  return load_once("beside its model:" + core.name(), [&] {
-    CoreDescription description = read_table_only_model(core.isa(), core.name());
+  if (core->identity().has_model_file || std::ranges::none_of(others, is_its_model)) return core;
+  return &load_once("beside its model:" + core->name(), [&] {
+    CoreDescription description = read_table_only_model(core->isa(), core->name());
     CoreIdentity& identity = description.identity;
     for (std::string* text : {&identity.name, &identity.title, &identity.caveat})
       text->insert(0, "llvm:");

@@ -23,7 +23,7 @@ const Core& load_core(std::string_view text, std::string_view path);
 const Core& load_core_file(const std::string& path, std::span<const Core* const> others);
 
 // LLVM's table alone goes by "llvm:NAME" if its core's model is among `others`.
-const Core& named_apart(const Core& core, std::span<const Core* const> others);
+const Core* named_apart(const Core* core, std::span<const Core* const> others);
 
 // The cores that have a model file, by ISA, vendor and age.
 std::vector<const Core*> modelled_cores();
