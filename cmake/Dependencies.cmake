@@ -3,7 +3,8 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+# PATHS come last, so an active conda environment uses its own LLVM.
+find_package(LLVM 22.1 REQUIRED CONFIG PATHS /usr/lib/llvm-22)
 llvm_map_components_to_libnames(llvm_libraries
   X86Desc X86Info X86AsmParser X86Disassembler
   AArch64Desc AArch64Info AArch64AsmParser AArch64Disassembler

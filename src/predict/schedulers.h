@@ -38,7 +38,7 @@ class Schedulers {
   const std::array<int16_t, kMostPortLimits>& rooms() const { return room_; }
 
   // The free entries of the one that has these ports.
-  int room_for(PortMask ports) const { return room_[scheduler_of_[std::countr_zero(ports)]]; }
+  int room_for(PortMask ports) const { return room_[scheduler_of_.at(std::countr_zero(ports))]; }
 
   // Whether one that is in use could not take as many more uops.
   bool lacks_room_for(int uops) const {
