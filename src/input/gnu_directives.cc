@@ -96,7 +96,7 @@ void GnuDirectives::add(std::string_view statement) {
     note_data(name);
   }
   if (in_ignored_section() && is_data_directive(name)) {
-    if (source_.producer.empty()) note_producer(operands);
+    if (source_.producer.empty() || producer_goes_on_) note_producer(name, operands);
   } else if (name == ".loc") {
     const int file = parse_decimal(take_word(operands)).value_or(0);
     source_.compiled_from = {file, parse_decimal(take_word(operands)).value_or(0)};
@@ -216,10 +216,12 @@ void GnuDirectives::add_file(std::string_view operands) {
   source_.files.set(*number, *path);
 }
 
-void GnuDirectives::note_producer(std::string_view operands) {
-  if (operands.starts_with("\"GNU ") || contains(operands, "clang version ") ||
+// GCC writes a long one, as for -march=native, in pieces.
+void GnuDirectives::note_producer(std::string_view directive, std::string_view operands) {
+  if (producer_goes_on_ || operands.starts_with("\"GNU ") || contains(operands, "clang version ") ||
       contains(operands, "(rustc version ")) {
-    source_.producer = take_string(operands).value_or("");
+    producer_goes_on_ = directive == ".ascii" && !operands.ends_with("\\0\"");
+    source_.producer += take_string(operands).value_or("");
   }
 }
 

@@ -34,7 +34,7 @@ class GnuDirectives {
   bool add_section_change(const std::string& name, std::string_view operands);
   void enter_section(std::string_view directive, std::string_view operands);
   void add_file(std::string_view operands);
-  void note_producer(std::string_view operands);
+  void note_producer(std::string_view directive, std::string_view operands);
 
   Source& source_;
   std::vector<SectionPair> sections_{1};
@@ -44,6 +44,7 @@ class GnuDirectives {
   bool follows_data_ = false;
   bool code_has_ended_ = false;
   bool labels_constant_ = false;
+  bool producer_goes_on_ = false;
   std::optional<size_t> place_for_alignment_;
   std::string compilation_folder_;
 };

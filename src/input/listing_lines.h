@@ -40,6 +40,8 @@ bool is_source_keyword(std::string_view word);
 
 // For a line with neither an address nor a percentage, which may as well be source code.
 bool is_surely_instruction(std::string_view text);
+// A mnemonic of either ISA and at most one more word, as in "fsqrt" or "dmb ish".
+bool is_short_instruction(std::string_view text);
 
 // "0000000000001000 <total>:", or GDB's "Dump of assembler code for function total:".
 std::optional<std::string_view> function_heading(std::string_view line);

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 #include "base/text.h"
+#include "input/dialect.h"
 #include "input/listing.h"
 #include "input/listing_lines.h"
 #include "input/words.h"
@@ -99,10 +99,8 @@ class ListingParser {
   bool is_bare_row(std::string_view line, bool indented) const {
     if (!listing_.bare || indented) return listing_.bare;
     if (!rows_at_margin_ && (bracketed_headings_ || addressed_headings_)) return false;
-    // A title has capitals, and a heading a colon.
-    const bool may_be_row =
-        !line.empty() && std::islower(static_cast<unsigned char>(line[0])) && !line.ends_with(':');
-    return may_be_row || is_surely_instruction(line) || is_listed_branch(line);
+    return is_surely_instruction(line) || is_listed_branch(line) || is_short_instruction(line) ||
+           !take_bytes(line).empty();
   }
 
   // In objdump -S, "1: add %rax, %rdx" at the margin is a line of assembly language. A short
@@ -261,26 +259,15 @@ class ListingParser {
   std::string_view function_in_addresses_;
 };
 
-// Whether a block comment is open at the end of the line.
-bool leaves_comment_open(std::string_view line, bool was_open) {
-  const size_t close = line.rfind("*/");
-  if (close == std::string_view::npos && was_open) return true;
-  line.remove_prefix(close == std::string_view::npos ? 0 : close + 2);
-  return line.starts_with("/*") || contains(line, " /*") || contains(line, "\t/*");
-}
-
 }  // namespace
 
 bool is_listing(std::span<const std::string_view> lines) {
   size_t sampled = 0;
   size_t rows = 0;
-  bool in_comment = false;
+  GnuComments comments(lines);
   for (std::string_view line : lines) {
     line = trim(line);
-    if (!in_comment && (line.starts_with('#') || line.starts_with(';') || line.starts_with("//")))
-      continue;
-    const bool was_in_comment = std::exchange(in_comment, leaves_comment_open(line, in_comment));
-    if (was_in_comment || line.empty() || line.starts_with("/*")) continue;
+    if (comments.code_of(line).empty() || line.starts_with(';')) continue;
     if (sampled == kLinesSampled) break;
     ++sampled;
     const bool has_margin = take_margin(line);

@@ -236,7 +236,18 @@ def test_a_listing_in_a_comment_does_not_make_assembly_one(portent, first, later
 @pytest.mark.parametrize("heading", ["f:", "<f>:", "0000000000401110 <f>:", "My loop\nf:"])
 def test_a_bare_listing_at_the_margin_keeps_rows_without_operands(portent, heading):
     lines = [heading, "fsqrt", "stc", "dec %rdi", "jne 401110 <f>"]
-    assert code_of(portent, lines)[:-1] == ["d9fa", "f9", "48ffcf"]
+    assert code_of(portent, lines + ["thanks"])[:-1] == ["d9fa", "f9", "48ffcf"]
+
+
+def test_a_bare_listing_at_the_margin_may_have_bytes(portent):
+    lines = ["Disassembly of section .text:", "<f>:", "48 ff cf \tdec %rdi", "75 fb \tjne <f+0x0>",
+             "c3 \tret"]
+    assert code_of(portent, lines) == ["48ffcf", "75fb"]
+
+
+def test_a_comment_that_a_paste_cuts_off_hides_no_listing(portent):
+    lines = ["int f() { /* sum of", " 10:\t48 ff cf \tdec %rdi", " 13:\t75 fb \tjne 10 <f>"]
+    assert code_of(portent, lines) == ["48ffcf", "75fb"]
 
 
 def test_a_bare_listing_is_known_by_a_relocation(portent):
