@@ -112,14 +112,50 @@ uint64_t cache_room(uint64_t stride, int lines) {
   return std::min(stride, std::max({in_sets, std::min(stride, kPageBytes) / 8, stride / 20}));
 }
 
-// Data among the code swallows the start of the instruction behind it.
-bool hides_instructions(std::span<const Instruction> code) {
-  return std::ranges::any_of(code, [&](const Instruction& each) {
+// Data among the code swallows the start of the instruction behind it. Returns what is then reached
+// only by a branch or a pointer.
+std::vector<Instruction> hidden_instructions(const Bytes& bytes,
+                                             std::span<const Instruction> code) {
+  std::vector<bool> is_decoded(bytes.size());
+  std::vector<uint64_t> open;
+  const auto note = [&](const Instruction& each) {
+    is_decoded[each.address] = true;
     const bool takes_address = each.has(Trait::PcRelative) && each.linear && !each.memory;
-    const uint64_t target = takes_address ? each.linear->constant : each.target;
-    return target < code.back().end() &&
-           !std::ranges::binary_search(code, target, {}, &Instruction::address);
-  });
+    open.push_back(takes_address ? each.linear->constant : each.target);
+    open.push_back(each.end());
+  };
+  std::ranges::for_each(code, note);
+  std::vector<Instruction> hidden;
+  while (!open.empty()) {
+    const uint64_t address = open.back();
+    open.pop_back();
+    if (address >= bytes.size() || is_decoded[address]) continue;
+    if (const auto next = decode(Isa::X86, std::span(bytes).subspan(address), address))
+      note(hidden.emplace_back(*next));
+  }
+  return hidden;
+}
+
+RegisterSet registers_of(std::span<const Instruction> code) {
+  RegisterSet used;
+  for (const Instruction& instruction : code) {
+    for (const Read& read : instruction.reads) used.set(read.reg.id());
+    for (const Write& write : instruction.writes) used.set(write.reg.id());
+  }
+  return used;
+}
+
+Register first_unused(const RegisterSet& used) {
+  for (int number = 15; number >= 0; --number) {
+    if (!used[Register::general(number).id()]) return Register::general(number);
+  }
+  return {};
+}
+
+// Only rcx can be tested without the flags.
+void choose_unused(CodeHabits& habits) {
+  habits.unused =
+      habits.carries_flags && !habits.used[kRcx.id()] ? kRcx : first_unused(habits.used);
 }
 
 }  // namespace
@@ -156,18 +192,19 @@ CodeHabits find_habits(const Bytes& bytes) {
     }
   }
   const int stepped_bytes = (addresses & written).any() ? CodeHabits::kPointerStep : 0;
-  const bool carries_flags =
-      read_first[Register::flags(1).id()] || read_first[Register::flags(2).id()];
-  // Only rcx can be tested without the flags.
-  const bool counts_in_rcx = carries_flags && !read_first[kRcx.id()] && !written[kRcx.id()];
-  const bool is_all_known = !hides_instructions(code);
-  const Register unused = counts_in_rcx ? kRcx : unused_register(code);
-  return {.code = code,
-          .instructions = std::max(static_cast<int>(code.size()), 1),
-          .unused = is_all_known ? unused : Register(),
-          .carries_flags = carries_flags || !is_all_known,
-          .moved_bytes = std::abs(stack_bytes) + stepped_bytes,
-          .pointers = find_moving_pointers(code)};
+  const std::vector<Instruction> hidden = hidden_instructions(bytes, code);
+  for (const Instruction& instruction : hidden) {
+    for (const Read& read : instruction.reads) read_first.set(read.reg.id());
+  }
+  CodeHabits habits = {
+      .code = code,
+      .instructions = std::max(static_cast<int>(code.size()), 1),
+      .used = registers_of(code) | registers_of(hidden),
+      .carries_flags = read_first[Register::flags(1).id()] || read_first[Register::flags(2).id()],
+      .moved_bytes = std::abs(stack_bytes) + stepped_bytes,
+      .pointers = find_moving_pointers(code)};
+  choose_unused(habits);
+  return habits;
 }
 
 void spare_registers_of_callees(CodeHabits& habits, std::initializer_list<const Bytes*> others) {
@@ -175,16 +212,13 @@ void spare_registers_of_callees(CodeHabits& habits, std::initializer_list<const 
     return each.flow == Flow::IndirectCall || each.flow == Flow::IndirectJump;
   };
   if (std::ranges::none_of(habits.code, leaves)) return;
-  std::vector<Instruction> reachable = habits.code;
-  bool each_leaves_one = static_cast<bool>(habits.unused);
   for (const Bytes* bytes : others) {
     if (bytes->empty()) continue;
     const CodeHabits other = find_habits(*bytes);
-    each_leaves_one &= static_cast<bool>(other.unused);
+    habits.used |= other.used;
     habits.carries_flags |= other.carries_flags;
-    reachable.insert(reachable.end(), other.code.begin(), other.code.end());
   }
-  habits.unused = each_leaves_one ? unused_register(reachable) : Register();
+  choose_unused(habits);
 }
 
 void require_known_registers(const Instruction& instruction) {
@@ -195,15 +229,7 @@ void require_known_registers(const Instruction& instruction) {
 }
 
 Register unused_register(std::span<const Instruction> code) {
-  RegisterSet used;
-  for (const Instruction& instruction : code) {
-    for (const Read& read : instruction.reads) used.set(read.reg.id());
-    for (const Write& write : instruction.writes) used.set(write.reg.id());
-  }
-  for (int number = 15; number >= 0; --number) {
-    if (!used[Register::general(number).id()]) return Register::general(number);
-  }
-  return {};
+  return first_unused(registers_of(code));
 }
 
 Bytes with_pointers_logged(const Bytes& code, const CodeHabits& habits) {

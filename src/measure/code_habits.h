@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -32,6 +33,8 @@ struct CodeHabits {
 
   std::vector<Instruction> code;
   int instructions = 1;
+  // All of them, if the code cannot be decoded.
+  std::bitset<Register::kCount> used = ~std::bitset<Register::kCount>();
   Register unused;
   // Reads a flag that dec would overwrite before it writes that flag itself.
   bool carries_flags = true;

@@ -530,8 +530,8 @@ def test_a_function_of_the_init_code_may_clobber_any_register(portent):
 
 
 def test_data_among_the_code_hides_no_register(portent):
-    code = "jmp 1f; .float 1.0; 1: dec r15;" + 6 * "imul rax, rax;"
-    assert portent.json("measure", "--asm", code, "--loop", 1000)["cycles"] > 0.7 * 18
+    code = "jmp 1f; .float 1.0; 1: dec r15; imul rax, rax; imul rax, rax"
+    assert portent.json("measure", "--asm", code, "--loop", 1000)["cycles"] == about(6)
 
 
 def test_the_flags_are_kept_for_a_function_of_the_init_code(portent):
