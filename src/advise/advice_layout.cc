@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "advise/advisor.h"
+#include "backend/widen.h"
 #include "base/text.h"
 
 namespace portent {
@@ -17,7 +18,7 @@ bool follows_vector_of_counters(const LoopFacts& facts, int access) {
   const auto brings_more_than_a_count = [&](int i) {
     if (!feeds[i] || facts.of[i].predictable) return false;
     const Operation operation = facts.form(i).operation;
-    const bool scales = (operation == Operation::Shift || operation == Operation::Multiply) &&
+    const bool scales = (shifts_lanes_left(facts.form(i)) || operation == Operation::Multiply) &&
                         facts.of[i].inputs.size() == 1 &&
                         !facts.prediction.instructions[i].on_recurrence;
     return (facts.code[i].loads() && !facts.stays_in_place(i)) ||
@@ -124,13 +125,30 @@ bool moves_row_of_integers(const LoopFacts& facts, int i) {
          std::ranges::none_of(facts.code, works_on_numbers) && !shuffles_fields_out(facts, i);
 }
 
+// As the index of the best element so far does. The stride that one path shows is then none.
+bool moves_on_some_paths_only(const LoopFacts& facts, int i) {
+  const auto moves_on = [&](std::span<const Instruction> path) {
+    const MemoryAccess& memory = *facts.code[i].memory;
+    return std::ranges::any_of(path, [&](const Instruction& each) {
+      return std::ranges::any_of(each.writes, [&](const Write& write) {
+        return write.reg == memory.base || write.reg == memory.index;
+      });
+    });
+  };
+  const auto only_stays = [&](std::span<const Instruction> path) {
+    return !moves_on(path) &&
+           std::ranges::count(path, facts.code[i].address, &Instruction::address);
+  };
+  return std::ranges::any_of(facts.loop.paths, only_stays);
+}
+
 // Where data decides where a store goes, that is the loop's purpose: a histogram, a hash table or a
 // filter.
 bool can_be_laid_out(const LoopFacts& facts, int i) {
   if (follows_vector_of_counters(facts, i)) return true;
   if (!facts.is_addressed_by_data(i))
-    return !tests_byte_of_each_integer(facts, i) && !moves_vector_by_register(facts, i) &&
-           !moves_row_of_integers(facts, i);
+    return !moves_on_some_paths_only(facts, i) && !tests_byte_of_each_integer(facts, i) &&
+           !moves_vector_by_register(facts, i) && !moves_row_of_integers(facts, i);
   return !facts.code[i].stores() && follows_index_array(facts, i);
 }
 

@@ -6,6 +6,7 @@
 #include "advise/advisor.h"
 #include "advise/rewrites.h"
 #include "backend/folds.h"
+#include "backend/widen.h"
 
 namespace portent {
 namespace {
@@ -67,8 +68,14 @@ bool chooses_index_of_best(const LoopFacts& facts, const DataChain& chain, int i
   const auto is_counter = [&](const Use& use) {
     return facts.of[use.producer].predictable && !comes_by_flags(facts, use);
   };
-  return facts.form(i).operation == Operation::Select && std::ranges::any_of(inputs, is_tested) &&
-         std::ranges::any_of(inputs, is_counter);
+  const auto is_old_index = [&](const Use& use) {
+    const int origin = origin_of(facts, use.producer);
+    return chain.holds(origin) && facts.form(origin).operation == Operation::Select &&
+           !comes_by_flags(facts, use);
+  };
+  return facts.form(i).operation == Operation::Select && !facts.code[i].memory &&
+         std::ranges::any_of(inputs, is_tested) && std::ranges::any_of(inputs, is_counter) &&
+         std::ranges::any_of(inputs, is_old_index);
 }
 
 std::optional<Advice> advise_keeping_best(const LoopFacts& facts, const DataChain& chain) {
@@ -90,7 +97,7 @@ std::optional<Advice> advise_keeping_best(const LoopFacts& facts, const DataChai
 
 // As in s += x * 0.5 with a float s.
 std::optional<Advice> advise_one_type(const LoopFacts& facts, const DataChain& chain) {
-  const auto converts = [&](int i) { return facts.form(i).operation == Operation::Convert; };
+  const auto converts = [&](int i) { return changes_type(facts.form(i)); };
   const auto only_passes_total_on = [&](int i) {
     const Form& form = facts.form(i);
     const std::vector<Use> uses = inputs_from_chain(facts, chain, i);
@@ -112,8 +119,8 @@ std::optional<Advice> advise_one_type(const LoopFacts& facts, const DataChain& c
       "Keep the running value in one type",
       fmt::format("Each iteration converts it to another type and back, and waits {}.",
                   cycles_of_wait(chain.cycles)),
-      "Give the variable the type of the expression, or the reverse: 0.5f for 0.5, or 0.0 "
-      "for 0 as the start of std::accumulate. The rounding changes.",
+      "Unless it is meant to be rounded there, give the variable the type of the expression, or "
+      "the reverse: 0.5f for 0.5, or 0.0 for 0 as the start of std::accumulate.",
       chain.instructions,
       outcome};
 }

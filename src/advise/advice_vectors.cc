@@ -94,7 +94,7 @@ std::string narrowness_evidence(const Findings& findings, const VectorObstacles&
   evidence += fmt::format("; {} bits would do {} iterations at once.",
                           findings.vectorized->vector_bits, findings.vectorized->factor);
   if (findings.flags.generic_target) evidence += " It was built for a generic processor.";
-  if (obstacles.reloads_bounds)
+  if (obstacles.reloads_bounds && is_scalar_loop(findings.facts))
     evidence += " It loads its bound or a pointer again, in case a store has changed that.";
   if (obstacles.has_fields)
     evidence += " Its fields lie side by side, and compilers often shuffle them apart at a loss.";
@@ -151,7 +151,7 @@ std::optional<Advice> advise_vectorizing(const Findings& findings) {
                         !keeps_last_match(facts);
   advice.level = is_plain ? AdviceLevel::Gain : AdviceLevel::Potential;
   advice.change = steps_as_sentence(steps) + warn_of_fused_reduction(facts) +
-                  (is_scalar || is_fortran(findings)
+                  (packed_width(facts) == 0 || is_fortran(findings)
                        ? ""
                        : " Any intrinsics have to be rewritten for the wider vectors.") +
                   (declined ? " " + advice.change : "");

@@ -27,10 +27,11 @@ CalleeKind kind_of_callee(std::string_view name) {
       {CalleeKind::StrictMath,
        "cabs cabsf fmin fminf fmax fmaxf round roundf lround lroundf llround llroundf"},
       {CalleeKind::ComplexArithmetic, "__mulsc3 __muldc3 __mulxc3 __divsc3 __divdc3 __divxc3"},
-      {CalleeKind::Allocation, "malloc calloc realloc free operator?new* operator?delete*"},
+      {CalleeKind::Allocation, "malloc calloc realloc operator?new*"},
       {CalleeKind::Runtime,
        "__*ti3 __*tf3 __tls_get_addr memcpy memmove memset memcmp memchr strlen strcmp strncmp "
-       "_ZGV* strchr strrchr strstr strcpy strncpy strnlen strcasecmp strncasecmp bcmp toupper "
+       "_ZGV* free operator?delete* strchr strrchr strstr strcpy strncpy strnlen strcasecmp "
+       "strncasecmp bcmp toupper "
        "tolower __ctype_* __errno_location fmod fmodf remainder remainderf ldexp ldexpf scalbn "
        "scalbnf frexp frexpf modf modff lgamma lgammaf tgamma tgammaf cexp cexpf csqrt csqrtf carg "
        "cargf rand random drand48 strtol strtoul strtod strtof"},

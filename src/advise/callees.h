@@ -15,7 +15,7 @@ enum class CalleeKind : uint8_t {
   VectorMath,          // the C library has a version for vectors
   StrictMath,          // an instruction would do, but for NaNs or halfway cases
   ComplexArithmetic,   // sorts out infinities and NaNs
-  Allocation,          // takes memory from the heap, or gives it back
+  Allocation,          // takes memory from the heap
   Runtime,             // any other part of the compiler's or the C library
   Other,
 };

@@ -115,6 +115,16 @@ bool comes_by_flags(const LoopFacts& facts, const Use& use) {
          facts.code[use.consumer].reads[use.read].reg.file() == RegisterFile::Flags;
 }
 
+int origin_of(const LoopFacts& facts, int i) {
+  for (int copies = 0; copies < facts.size(); ++copies) {
+    if (facts.form(i).operation != Operation::Move || facts.code[i].memory ||
+        facts.of[i].inputs.size() != 1)
+      break;
+    i = facts.of[i].inputs[0].producer;
+  }
+  return i;
+}
+
 bool is_scalar_integer(const Instruction& instruction) {
   const auto holds_vector = [](const auto& use) {
     return use.reg.file() == RegisterFile::Vector || use.reg.file() == RegisterFile::Other;

@@ -128,6 +128,8 @@ std::vector<bool> reachable_from(std::vector<int> open, int size, Next next) {
 bool is_scalar_integer(const Instruction& instruction);
 // Among the data inputs, of the read at that place in Instruction::reads; of memory for -1.
 int data_position(const Instruction& instruction, int read);
+// The instruction that made a value, before any copies of it.
+int origin_of(const LoopFacts& facts, int i);
 bool comes_by_flags(const LoopFacts& facts, const Use& use);
 std::vector<Use> inputs_from_chain(const LoopFacts& facts, const DataChain& chain, int i);
 // An addition, multiplication, division or square root.

@@ -10,17 +10,6 @@
 namespace portent {
 namespace {
 
-// The instruction that made a value, before any copies of it.
-int origin_of(const LoopFacts& facts, int i) {
-  for (int copies = 0; copies < facts.size(); ++copies) {
-    if (facts.form(i).operation != Operation::Move || facts.code[i].memory ||
-        facts.of[i].inputs.size() != 1)
-      break;
-    i = facts.of[i].inputs[0].producer;
-  }
-  return i;
-}
-
 // Of an `and` of the total, the origin of the other input, and whether that is complemented.
 std::optional<std::pair<int, bool>> mask_of(const LoopFacts& facts, const DataChain& chain, int i) {
   const std::vector<Use>& inputs = facts.of[i].inputs;

@@ -111,18 +111,20 @@ bool packs_one_iteration(const LoopFacts& facts) {
   constexpr int kWidestPair = 128;
   const int width = packed_width(facts);
   if (width == 0 || width > kWidestPair) return false;
-  const auto computes_one_number = [&](int i) {
+  int scalar_surplus = 0;
+  for (int i = 0; i < facts.size(); ++i) {
     const Form& form = facts.form(i);
     const auto holds_it = [&](const DataChain& chain) { return chain.holds(i); };
-    return form.floating_point && !form.packed && is_arithmetic(form) &&
-           std::ranges::none_of(facts.chains, holds_it);
-  };
-  const auto moves_vector = [&](int i) {
+    if (form.floating_point && is_arithmetic(form) && std::ranges::none_of(facts.chains, holds_it))
+      scalar_surplus += form.packed ? -1 : 1;
+  }
+  // Elements that lie apart are put together from pieces.
+  const auto may_fill_vector = [&](int i) {
     if (!facts.moves_data(i) || facts.stays_in_place(i)) return false;
-    const MemoryAccess& memory = *facts.code[i].memory;
-    return 8 * memory.bytes >= width || memory.scattered || loads_elements_to_widen(facts, i);
+    return 8 * facts.code[i].memory->bytes >= width || facts.of[i].walk > Walk::Contiguous ||
+           loads_elements_to_widen(facts, i);
   };
-  return !facts.where(computes_one_number).empty() || facts.where(moves_vector).empty();
+  return scalar_surplus > 0 || facts.where(may_fill_vector).empty();
 }
 
 }  // namespace portent

@@ -28,7 +28,7 @@ struct VectorObstacles {
 // As in k = a[i] == x ? i : k. Compilers vectorize that for some types, or not at all.
 bool keeps_last_match(const LoopFacts& facts);
 
-// Compilers also pack the like statements of one iteration, such as those for x and y. The rest of
+// Compilers also pack the like statements of one iteration, such as those for x and y. Most of
 // its arithmetic is then scalar, or no array gives it a whole vector.
 bool packs_one_iteration(const LoopFacts& facts);
 

@@ -173,6 +173,15 @@ std::vector<int> find_sse_avx_mix(std::span<const Instruction> code) {
   return mixed;
 }
 
+bool changes_type(const Form& form) {
+  return form.operation == Operation::Convert &&
+         !fits_any(form.mnemonic, "*round* vrndscale* frint*");
+}
+
+bool shifts_lanes_left(const Form& form) {
+  return form.packed && fits_any(form.mnemonic, "psll? vpsll? shl lsl");
+}
+
 bool rounds_in_fixed_direction(const Instruction& instruction) {
   constexpr int kByControlRegister = 4;
   return fits_any(instruction.form->mnemonic, "*rounds? vrndscales?") &&

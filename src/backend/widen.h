@@ -70,6 +70,12 @@ int scalable_factor(const Form& form, int scalable_vector_bits);
 // registers are in use, and the instructions that put them to use. In order.
 std::vector<int> find_sse_avx_mix(std::span<const Instruction> code);
 
+// A conversion, other than rounding to a whole number of the same type.
+bool changes_type(const Form& form);
+
+// Of a vector's lanes, so that it multiplies them.
+bool shifts_lanes_left(const Form& form);
+
 // x86's floor, ceil or trunc of one number; rint and nearbyint follow the control register.
 bool rounds_in_fixed_direction(const Instruction& instruction);
 

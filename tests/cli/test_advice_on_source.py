@@ -56,9 +56,33 @@ def test_a_chain_shrinks_to_its_one_operation(advised, source, title):
     assert (item["title"], item["cycles"]) == (title, about(4, rel=0.03))
 
 
-def test_a_binary_search_has_no_best_value(portent):
-    text = x86_loop("shr rsi, 1", "lea rcx, [rdi+rsi*4]", "cmp [rcx], edx", "cmovl rdi, rcx")
-    assert "streams" in advice(portent.regions(text, "skylake")[0])["pointer_chase"]["change"]
+@pytest.mark.parametrize("body, key", [
+    (["shr rsi, 1", "lea rcx, [rdi+rsi*4]", "cmp [rcx], edx", "cmovl rdi, rcx"], "pointer_chase"),
+    (["mov rcx, [rdi+rcx*8]", "test rcx, rcx", "cmovs rcx, rax"], "pointer_chase"),
+    (["roundsd xmm0, xmm0, 9", "mulsd xmm0, [rdi+rax]"] * 2, "serial_chain")],
+    ids=["search", "list that starts anew", "floor"])
+def test_other_chains_can_only_be_interleaved(portent, body, key):
+    change = advice(portent.regions(x86_loop(*body), "skylake")[0])[key]["change"]
+    assert "in one loop" in change
+
+
+def test_an_index_that_a_branch_sets_has_no_stride(portent):
+    text = x86_loop("mov ecx, [rdi+rax*4]", "cmp ecx, [rsi+rdx*4]", "jle skip", "mov rdx, rax",
+                    *["imul r8, r8"] * 3, "skip:", "cmp ecx, [rdi+rax*4+4]", step=2)
+    assert "layout" not in advice(portent.regions(text, "skylake")[0])
+
+
+def test_a_strided_vector_loop_is_no_packed_pair(portent):
+    text = x86_loop("movsd xmm0, [rdi]", "movhpd xmm0, [rdi+rsi]", "add rdi, rdx",
+                    "sqrtpd xmm0, xmm0", "addpd xmm1, xmm0")
+    assert "vectorize" not in advice(portent.regions(text, "znver4")[0])
+
+
+def test_a_long_list_of_flags_is_read_to_its_end(advised):
+    assert "-O3" not in advised(
+        "struct row { int n, *p; };"
+        "void f(struct row *r) { for (int i = 0; i < r->n; i++) r->p[i] += 3; }",
+        "gcc", "-march=native -O3")["vectorize"]["change"]
 
 
 @pytest.mark.parametrize("chosen, is_sum", [("xmm2", True), ("xmm1", False)])
@@ -71,7 +95,8 @@ def test_a_masked_move_can_choose_between_totals(portent, chosen, is_sum):
 
 @pytest.mark.parametrize("step, is_strided", [
     (["vpaddq ymm2, ymm2, ymm7"], True), (["vpaddq ymm2, ymm2, [rsi+rax]"], False),
-    (["vpmullq ymm2, ymm2, ymm7"], False)])
+    (["vpmullq ymm2, ymm2, ymm7"], False),
+    (["vpaddq ymm4, ymm4, ymm7", "vpsrlq ymm2, ymm4, 2"], False)])
 def test_a_scatter_by_a_vector_of_counters_is_strided(portent, step, is_strided):
     text = x86_loop("vpsllq ymm3, ymm2, 5", "kxnorw k1, k0, k0",
                     "vscatterqps [rdi+ymm3] {k1}, xmm5", *step)
@@ -91,7 +116,7 @@ def test_sve_can_multiply_64_bit_lanes_for_a_division(portent):
 
 @pytest.mark.parametrize("callee, words", [
     ("_Znwm", "`reserve`"), ("malloc", "before the loop"), ("cabsf", "-ffast-math"),
-    ("toupper", "less often")])
+    ("toupper", "less often"), ("free", "less often")])
 def test_a_library_s_function_has_a_remedy_of_its_own(portent, callee, words):
     change = advice(portent.regions(x86_loop(f"call {callee}"), "skylake")[0])["call"]["change"]
     assert words in change and "-flto" not in change
