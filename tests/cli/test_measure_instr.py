@@ -37,6 +37,27 @@ def test_cmpxchg_compares_its_destination(portent, name, other):
     assert (name, "flags") in {(one["from"], one["to"]) for one in latencies}
 
 
+@pytest.mark.parametrize("text, pairs", [
+    ("setc byte ptr [rdi]", {("flags", "memory"), ("address", "memory")}),
+    ("cmp [rdi], rax", {("rax", "flags"), ("address", "flags"), ("memory", "flags")}),
+    ("shl rax, 0", {("rax", "rax")}), ("cbw", {("al", "ax")}),
+    ("div cl", {("cl", "ax"), ("ax", "ax")})])
+def test_the_pairs_are_those_that_the_instruction_has(portent, text, pairs):
+    assert {(one["from"], one["to"]) for one in measure_form(portent, text)["latencies"]} == pairs
+
+
+def test_the_way_back_from_the_flags_does_not_wait_for_the_result(portent):
+    report = portent.json("instr", "add rax, rbx", "--cpu", "skylake", "--measure", "--verbose")
+    [code] = [one["code"] for one in report["instructions"][0]["measured"]["experiments"]
+              if one["title"] == "Latency from rax to flags"]
+    assert [line.split()[0] for line in code[:3]] == ["add", "mov", "setb"]
+
+
+def test_a_control_register_is_the_kernel_s(portent):
+    done = portent.run("instr", "mov rax, cr0", "--cpu", "skylake", "--measure", status=1)
+    assert "needs the kernel" in done.stdout + done.stderr
+
+
 def test_an_x87_move_is_timed_from_its_source(portent):
     latencies = measure_form(portent, "fcmovb st, st(1)")["latencies"]
     assert ("st(1)", "st(0)") in {(one["from"], one["to"]) for one in latencies}

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "backend/decoder.h"
+#include "backend/host_features.h"
 
 namespace portent {
 namespace {
@@ -18,10 +20,12 @@ bool is_x87_operand(const Operand& operand) {
   return operand.is_register(RegisterFile::Other) && operand.bits == 80;
 }
 
-std::string transfer(const Subject& subject, Register other, Register general, bool to_general) {
-  const char* mnemonic = other.file() == RegisterFile::Predicate                      ? "kmovw"
-                         : other.file() == RegisterFile::Vector && subject.uses_vex() ? "vmovd"
-                                                                                      : "movd";
+// On Zen 5 legacy SSE's move into a vector takes two cycles more, which would skew the halves.
+std::string transfer(Register other, Register general, bool to_general) {
+  const bool uses_vex = other.file() == RegisterFile::Vector && host_has_feature("avx");
+  const char* mnemonic = other.file() == RegisterFile::Predicate ? "kmovw"
+                         : uses_vex                              ? "vmovd"
+                                                                 : "movd";
   const std::string far = x86_name(other, other.file() == RegisterFile::Vector ? 128 : 64);
   const std::string near = x86_name(general, 32);
   return fmt::format("{} {}, {}", mnemonic, to_general ? near : far, to_general ? far : near);
@@ -106,22 +110,20 @@ double BridgeBuilder::chain_cycles(const std::string& statements,
   return cycles;
 }
 
-Bridge BridgeBuilder::crossing(const Subject& subject, Register other, Register general,
-                               bool to_general) {
+Bridge BridgeBuilder::crossing(Register other, Register general, bool to_general) {
   const Register any = other.file() == RegisterFile::Vector      ? kVectorTemporary
                        : other.file() == RegisterFile::Predicate ? Register::predicate(7)
                                                                  : Register::other(15);
-  const std::string both_ways = transfer(subject, any, kGeneralTemporary, to_general) + "; " +
-                                transfer(subject, any, kGeneralTemporary, !to_general);
+  const std::string both_ways = transfer(any, kGeneralTemporary, to_general) + "; " +
+                                transfer(any, kGeneralTemporary, !to_general);
   double share = 0.5;
   if (core_ != nullptr) {
     const std::vector<Instruction> moves = decode_all(Isa::X86, assemble_intel(both_ways));
     const double this_way = std::max(core_->timing(moves[0]).total_latency(), 1.0);
     share = this_way / (this_way + std::max(core_->timing(moves[1]).total_latency(), 1.0));
   }
-  return {{transfer(subject, other, general, to_general)},
-          share * chain_cycles(both_ways),
-          Basis::Estimated};
+  return {
+      {transfer(other, general, to_general)}, share * chain_cycles(both_ways), Basis::Estimated};
 }
 
 // A gather's loads take longer than the merge into its old destination, and would hide that.
@@ -141,14 +143,12 @@ std::optional<Bridge> BridgeBuilder::to_general(const Subject& subject, const Op
     if (condition == nullptr) return std::nullopt;
     return Bridge{{fmt::format("set{} {}", condition, x86_name(general, 8))}, 1};
   }
-  if (!output.is_register(RegisterFile::General))
-    return crossing(subject, output.reg, general, true);
+  if (!output.is_register(RegisterFile::General)) return crossing(output.reg, general, true);
   // No renamer eliminates a sign extension.
   return Bridge{{fmt::format("movsxd {}, {}", x86_name(general, 64), x86_name(output.reg, 32))}, 1};
 }
 
-std::optional<Bridge> BridgeBuilder::from_general(const Subject& subject, Register general,
-                                                  const Operand& input) {
+std::optional<Bridge> BridgeBuilder::from_general(Register general, const Operand& input) {
   const std::string name = x86_name(general, 64);
   if (input.kind == Kind::Address) {
     const std::string flip = fmt::format("xor {}, {}", x86_name(input.reg, 64), name);
@@ -156,7 +156,7 @@ std::optional<Bridge> BridgeBuilder::from_general(const Subject& subject, Regist
   }
   if (input.is_flags()) return Bridge{{fmt::format("cmp {}, 1", name)}, 1};
   if (input.is_register(RegisterFile::General)) return std::nullopt;
-  return crossing(subject, input.reg, general, false);
+  return crossing(input.reg, general, false);
 }
 
 // A divider's input must keep its value, so it is combined with the output and then put back.
@@ -180,16 +180,33 @@ std::optional<Bridge> BridgeBuilder::pinning_bridge(const Subject& subject, cons
                 chain_cycles(clamp(subject, input, input.reg).front())};
 }
 
+// What no plain move can load or store goes by way of a general register.
+std::optional<Bridge> BridgeBuilder::memory_bridge(const Subject& subject, const Operand& output,
+                                                   const Operand& input) {
+  if (output.kind == input.kind) return Bridge{.basis = Basis::RoundTrip};
+  const bool load = output.kind == Kind::Memory;
+  const Operand& other = load ? input : output;
+  const int bits = (load ? output : input).bits;
+  if (subject.is_divider() || is_x87_operand(other) || subject.instruction().memory->scattered)
+    return std::nullopt;
+  if (const auto move = plain_move(subject, other, bits, load))
+    return Bridge{{*move}, 0, Basis::RoundTrip};
+  // A load may take a part of what was stored, but a wider one would not be forwarded.
+  const int moved = load ? std::min(bits, 64) : bits;
+  if (moved < 8 || moved > 64 || !std::has_single_bit<unsigned>(moved)) return std::nullopt;
+  const Operand temporary = {.reg = kGeneralTemporary};
+  const Bridge move = {{*plain_move(subject, temporary, moved, load)}, 0, Basis::RoundTrip};
+  std::optional<Bridge> first = load ? move : to_general(subject, output, kGeneralTemporary);
+  const std::optional<Bridge> second = load ? from_general(kGeneralTemporary, input) : move;
+  if (!first || !second) return std::nullopt;
+  first->append(*second);
+  return first;
+}
+
 std::optional<Bridge> BridgeBuilder::bridge(const Subject& subject, const Operand& output,
                                             const Operand& input, Values values) {
-  if (output.kind == Kind::Memory || input.kind == Kind::Memory) {
-    if (output.kind == input.kind) return Bridge{.basis = Basis::RoundTrip};
-    const bool load = output.kind == Kind::Memory;
-    const auto move =
-        plain_move(subject, load ? input : output, (load ? output : input).bits, load);
-    if (!move || subject.is_divider()) return std::nullopt;
-    return Bridge{{*move}, 0, Basis::RoundTrip};
-  }
+  if (output.kind == Kind::Memory || input.kind == Kind::Memory)
+    return memory_bridge(subject, output, input);
   if (is_x87_operand(output) || is_x87_operand(input)) {
     // A conditional move changes no value, so its result may replace its source.
     if (subject.form().operation == Operation::Select && input.reg == Register::other(1))
@@ -227,11 +244,17 @@ std::optional<Bridge> BridgeBuilder::bridge(const Subject& subject, const Operan
     return Bridge{{merge_into(subject, input.reg, output.reg)},
                   chain_cycles(merge_into(subject, kVectorTemporary, kVectorConstant))};
   }
-  if (input.is_register(RegisterFile::General)) return to_general(subject, output, input.reg);
-  if (output.is_register(RegisterFile::General)) return from_general(subject, output.reg, input);
+  if (input.is_register(RegisterFile::General)) {
+    std::optional<Bridge> back = to_general(subject, output, input.reg);
+    // A setcc would merge into the register's own result, and wait for that too.
+    if (back && output.is_flags() && input.written)
+      back->code.insert(back->code.begin(), subject.restore(input, values).front());
+    return back;
+  }
+  if (output.is_register(RegisterFile::General)) return from_general(output.reg, input);
 
   std::optional<Bridge> first = to_general(subject, output, kGeneralTemporary);
-  const std::optional<Bridge> second = from_general(subject, kGeneralTemporary, input);
+  const std::optional<Bridge> second = from_general(kGeneralTemporary, input);
   if (!first || !second) return std::nullopt;
   first->append(*second);
   return first;
@@ -257,7 +280,7 @@ std::optional<Bridge> BridgeBuilder::delayed_bridge(const Subject& subject, cons
                                 : is_in_the_middle ? to_general(subject, output, carrier)
                                                    : bridge(subject, output, input, values);
   const std::optional<Bridge> last = in_general(output) ? bridge(subject, output, input, values)
-                                     : is_in_the_middle ? from_general(subject, carrier, input)
+                                     : is_in_the_middle ? from_general(carrier, input)
                                                         : Bridge();
   if (!first || !last) return std::nullopt;
   first->append(wait);

@@ -44,11 +44,12 @@ class BridgeBuilder {
  private:
   std::optional<Bridge> pinning_bridge(const Subject& subject, const Operand& output,
                                        const Operand& input, Values values);
+  std::optional<Bridge> memory_bridge(const Subject& subject, const Operand& output,
+                                      const Operand& input);
   Bridge slow_bridge(Register vector);
   std::optional<Bridge> to_general(const Subject& subject, const Operand& output, Register general);
-  std::optional<Bridge> from_general(const Subject& subject, Register general,
-                                     const Operand& input);
-  Bridge crossing(const Subject& subject, Register other, Register general, bool to_general);
+  std::optional<Bridge> from_general(Register general, const Operand& input);
+  Bridge crossing(Register other, Register general, bool to_general);
   double chain_cycles(const std::string& statements, const std::vector<std::string>& init = {});
 
   Laboratory& laboratory_;

@@ -133,6 +133,22 @@ void note_other_register(const Instruction& given, const Instruction& timed,
       "It was timed with another register in place of rsp, which the renamer may treat otherwise.");
 }
 
+// A flush of a line that is gone already costs nothing.
+void note_quick_lone_copy(InstructionMeasurement& result) {
+  constexpr double kFarSlower = 8;
+  const Throughput& best = *result.throughput(Values::Fast);
+  const auto is_far_slower = [&](const Throughput& run) {
+    return run.copies == 1 || run.cycles > kFarSlower * best.cycles;
+  };
+  if (result.throughputs.back().copies == 1 ||
+      !std::ranges::all_of(result.throughputs, is_far_slower))
+    return;
+  result.notes.emplace_back(
+      "Independent copies were far slower than one that repeats: its time depends on the state "
+      "that "
+      "it finds, as in the caches.");
+}
+
 void note_rough_slots(InstructionMeasurement& result) {
   if (result.counted_uops || result.slots.value_or(0) < 2.5) return;
   result.notes.emplace_back(
@@ -230,6 +246,7 @@ void InstructionTimer::measure_latencies(const Subject& subject, Values values,
       try {
         if (auto latency = latency_meter_.measure(subject, from, to, values, throughput)) {
           latency->from.name = subject.name_as_input(from);
+          latency->to.name = subject.name_as_output(to);
           result.latencies.push_back(std::move(*latency));
         }
       } catch (const CodeFault&) {
@@ -354,6 +371,7 @@ InstructionMeasurement InstructionTimer::measure(const Instruction& instruction)
     note_slower_mask(result);
     note_missing_chain(result);
     note_waiting_chain(result);
+    note_quick_lone_copy(result);
     note_other_register(instruction, subject.instruction(), result);
     note_untimed_address(subject, result);
     note_too_few_high_bytes(subject, result);

@@ -29,6 +29,13 @@ bool is_scattered(const Instruction& instruction) {
   return instruction.memory && instruction.memory->scattered;
 }
 
+// That leaves the flags as they were.
+bool shifts_by_nothing(const Instruction& instruction) {
+  const int count_mask = instruction.form->data_bits == 64 ? 63 : 31;
+  return instruction.form->operation == Operation::Shift &&
+         (instruction.immediate.value_or(1) & count_mask) == 0;
+}
+
 bool may_wait_for(const Instruction& instruction, const Operand& from, const Operand& to) {
   // A gather consumes its mask, and a chain through that would empty it.
   if (is_scattered(instruction) && from.kind != Kind::Address &&
@@ -40,6 +47,7 @@ bool may_wait_for(const Instruction& instruction, const Operand& from, const Ope
   if (instruction.has(Trait::Repeated) && (from.reg == kRcx || to.reg == kRcx)) return false;
   if (from.is_flags() && !reads_arithmetic_flags(instruction)) return false;
   if (from.reg != to.reg && is_only_merged_into(instruction, from)) return false;
+  if (to.is_flags() && shifts_by_nothing(instruction)) return false;
   // A division leaves them undefined, and may not write them at all.
   return !to.is_flags() || instruction.form->operation != Operation::Divide;
 }

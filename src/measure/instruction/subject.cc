@@ -32,7 +32,8 @@ void require_runnable_alone(const Instruction& instruction) {
   const Form& form = *instruction.form;
   if (instruction.flow == Flow::Trap) fail("it traps in user mode");
   if (instruction.flow != Flow::Next) fail("a branch cannot be repeated on its own");
-  if (fits_any(form.mnemonic, kNeverRun)) {
+  const bool moves_control_register = fits_any(form.opcode_name, "MOV64rc MOV64cr MOV64rd MOV64dr");
+  if (fits_any(form.mnemonic, kNeverRun) || moves_control_register) {
     fail("it needs the kernel, waits, or changes state that the harness relies on");
   }
   if (std::ranges::count(form.operands, "sreg") > 0) {
@@ -45,6 +46,11 @@ void require_runnable_alone(const Instruction& instruction) {
     if (!host_has_feature(extension)) fail("this processor lacks {}", extension);
   }
   require_known_registers(instruction);
+}
+
+bool is_based_on_rbp_or_r13(const Instruction& lea) {
+  const bool has_index = lea.reads.size() > 1 || (lea.linear && lea.linear->first_factor != 1);
+  return !has_index && !lea.reads.empty() && lea.reads[0].reg.number() % 8 == 5;
 }
 
 bool is_x87_register(Register reg) {
@@ -140,8 +146,8 @@ void Subject::choose_registers(const Instruction& original) {
   if (original.form->operation == Operation::Address)
     address_.displacement = x86_displacement(original);
   // rbp and r13 as a base have a displacement even if it is 0, and r14 does not.
-  if (original.form->operation == Operation::Address && original.has(Trait::ThreePartAddress) &&
-      address_.displacement == 0)
+  if (original.form->operation == Operation::Address && address_.displacement == 0 &&
+      (original.has(Trait::ThreePartAddress) || is_based_on_rbp_or_r13(original)))
     address_.displacement = 1;
   named_ = x86_named_registers(original);
   const std::vector<Register> old = registers_of(named_);
@@ -211,6 +217,15 @@ std::string Subject::name_as_input(const Operand& operand) const {
       operand.named == 0 && named_.size() == 2 && named_[1].reg == operand.reg;
   return is_named_twice ? register_name(Isa::X86, operand.reg, named_[1].bits, named_[1].high_byte)
                         : operand.name;
+}
+
+std::string Subject::name_as_output(const Operand& operand) const {
+  if (operand.named >= 0 || !operand.is_register(RegisterFile::General)) return operand.name;
+  // A byte's product, and its quotient and remainder, are listed as several writes.
+  if (std::ranges::count(instruction_.writes, operand.reg, &Write::reg) > 1)
+    return register_name(Isa::X86, operand.reg, 16);
+  const auto write = std::ranges::find(instruction_.writes, operand.reg, &Write::reg);
+  return register_name(Isa::X86, operand.reg, write->bits, write->high_byte);
 }
 
 std::string Subject::address() const {
@@ -296,8 +311,9 @@ uint64_t Subject::value_of(const Operand& operand, Values values) const {
   if (form().encoding == Encoding::X87 && form().mnemonic.starts_with("fi")) {
     return slow && is_divisor(operand) ? 3 : 1;
   }
-  // The table that xlatb reads.
-  if (form().mnemonic == "xlatb" && operand.reg != kRax) return memory_map::scratch_middle(0);
+  // The table that xlatb reads, and the line that clzero clears.
+  if ((form().mnemonic == "xlatb" && operand.reg != kRax) || form().mnemonic == "clzero")
+    return memory_map::scratch_middle(0);
   if (form().floating_point && !general) {
     // A divisor close to 1 lets a dividend be divided again and again, and keep all its digits.
     const double value = !slow ? 1 : is_divisor(operand) ? 1.000001234567891 : 1.782936451827364;

@@ -63,6 +63,8 @@ class Subject {
   bool may_keep_flags() const;
   // "ah" for the one register of `movzx eax, ah`.
   std::string name_as_input(const Operand& operand) const;
+  // "ax" for what `mul cl` reads as al.
+  std::string name_as_output(const Operand& operand) const;
   // That of its memory operand, in Intel syntax.
   std::string address() const;
 
