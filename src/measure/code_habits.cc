@@ -152,6 +152,10 @@ Register first_unused(const RegisterSet& used) {
   return {};
 }
 
+bool follows_pointer(const Instruction& instruction) {
+  return instruction.flow == Flow::IndirectCall || instruction.flow == Flow::IndirectJump;
+}
+
 // Only rcx can be tested without the flags.
 void choose_unused(CodeHabits& habits) {
   habits.unused =
@@ -201,6 +205,8 @@ CodeHabits find_habits(const Bytes& bytes) {
       .instructions = std::max(static_cast<int>(code.size()), 1),
       .used = registers_of(code) | registers_of(hidden),
       .carries_flags = read_first[Register::flags(1).id()] || read_first[Register::flags(2).id()],
+      .follows_pointer = std::ranges::any_of(code, follows_pointer) ||
+                         std::ranges::any_of(hidden, follows_pointer),
       .moved_bytes = std::abs(stack_bytes) + stepped_bytes,
       .pointers = find_moving_pointers(code)};
   choose_unused(habits);
@@ -208,10 +214,7 @@ CodeHabits find_habits(const Bytes& bytes) {
 }
 
 void spare_registers_of_callees(CodeHabits& habits, std::initializer_list<const Bytes*> others) {
-  const auto leaves = [](const Instruction& each) {
-    return each.flow == Flow::IndirectCall || each.flow == Flow::IndirectJump;
-  };
-  if (std::ranges::none_of(habits.code, leaves)) return;
+  if (!habits.follows_pointer) return;
   for (const Bytes* bytes : others) {
     if (bytes->empty()) continue;
     const CodeHabits other = find_habits(*bytes);
@@ -264,7 +267,7 @@ Travel logged_travel(Sandbox& sandbox, const CodeHabits& habits) {
 bool chooses_its_way(const CodeHabits& habits) {
   return std::ranges::any_of(habits.code, [](const Instruction& each) {
     return (each.flow == Flow::ConditionalJump && each.target > each.address) ||
-           each.flow == Flow::IndirectJump || each.flow == Flow::IndirectCall;
+           follows_pointer(each);
   });
 }
 

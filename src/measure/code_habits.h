@@ -38,6 +38,8 @@ struct CodeHabits {
   Register unused;
   // Reads a flag that dec would overwrite before it writes that flag itself.
   bool carries_flags = true;
+  // It calls or jumps through one.
+  bool follows_pointer = false;
   // How far one copy seems to move through memory.
   int moved_bytes = kPointerStep;
   std::vector<MovingPointer> pointers;
