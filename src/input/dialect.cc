@@ -89,10 +89,11 @@ std::string_view GnuComments::code_of(std::string_view line) {
     code = code.substr(0, code.find(opening));
   }
   if (code.starts_with('#')) return "";
-  // Another kind of comment may speak of "src/*.asm".
+  // Another kind of comment, or a pasted command, may speak of "src/*.asm".
   const std::string_view rest = line.substr(code.size());
-  is_open_ = any_ends_ && rest.starts_with("/*") && !contains(rest, "*/") && !contains(code, ";") &&
-             !code.empty() && (is_blank(code.back()) || !contains(code, "#"));
+  is_open_ = any_ends_ && rest.starts_with("/*") && !rest.starts_with("/*.") &&
+             !contains(rest, "*/") && !contains(code, ";") && !code.empty() &&
+             (is_blank(code.back()) || !contains(code, "#"));
   return trim(code);
 }
 

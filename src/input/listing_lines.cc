@@ -201,13 +201,15 @@ bool is_surely_instruction(std::string_view text) {
 }
 
 bool is_short_instruction(std::string_view text) {
+  const std::string_view first = first_word(text);
   const std::string_view mnemonic = take_mnemonic(text);
   const auto is_known = [](std::string_view name) {
     return is_instruction_name(Isa::X86, name) || is_instruction_name(Isa::AArch64, name);
   };
-  // It may have AT&T's suffix.
+  // It may have a prefix, or AT&T's suffix.
   return !mnemonic.empty() && split(text, " \t").size() <= 1 &&
-         (is_known(mnemonic) || is_known(mnemonic.substr(0, mnemonic.size() - 1)));
+         (mnemonic != first || is_known(mnemonic) ||
+          is_known(mnemonic.substr(0, mnemonic.size() - 1)));
 }
 
 std::optional<std::string_view> function_heading(std::string_view line) {

@@ -21,12 +21,26 @@ enum class ListingLayout : uint8_t {
   BareAtMargin,
 };
 
+// With neither an address nor indentation to go by.
+bool is_plainly_row(std::string_view line) {
+  take_bytes(line);
+  line = without_listing_comment(line);
+  return is_surely_instruction(line) || is_listed_branch(line) || is_short_instruction(line);
+}
+
+int last_plain_row(std::span<const std::string_view> lines) {
+  const auto last = std::find_if(lines.rbegin(), lines.rend(),
+                                 [](std::string_view line) { return is_plainly_row(trim(line)); });
+  return static_cast<int>(lines.rend() - last);
+}
+
 class ListingParser {
  public:
-  explicit ListingParser(ListingLayout layout)
+  ListingParser(ListingLayout layout, std::span<const std::string_view> lines)
       : rows_at_margin_(layout == ListingLayout::BareAtMargin) {
     listing_.compact = layout == ListingLayout::Compact;
     listing_.bare = layout == ListingLayout::Bare || rows_at_margin_;
+    if (listing_.bare) last_plain_row_ = last_plain_row(lines);
   }
 
   void read_line(std::string_view line, int number) {
@@ -73,7 +87,7 @@ class ListingParser {
     } else if (!indented && is_labelled_source(line)) {
       return;
     } else if (!starts_new_part(line) && !read_source_position(line) && !read_relocation(line) &&
-               !read_row(line, number, has_percentage || is_bare_row(line, indented))) {
+               !read_row(line, number, has_percentage || is_bare_row(line, number, indented))) {
       read_other_line(line, number, indented);
     }
     if (!listing_.rows.empty() && listing_.rows.back().line == number) row_is_indented_ = indented;
@@ -96,11 +110,15 @@ class ListingParser {
 
  private:
   // Where there may be source lines, only the margin tells them from rows.
-  bool is_bare_row(std::string_view line, bool indented) const {
+  bool is_bare_row(std::string_view line, int number, bool indented) const {
     if (!listing_.bare || indented) return listing_.bare;
     if (!rows_at_margin_ && (bracketed_headings_ || addressed_headings_)) return false;
-    return is_surely_instruction(line) || is_listed_branch(line) || is_short_instruction(line) ||
-           !take_bytes(line).empty();
+    if (is_plainly_row(line)) return true;
+    // Prose may stand above and below the rows, and a heading has a colon.
+    const bool has_begun =
+        !listing_.rows.empty() || (!next_.function.empty() && first_word(line) == line);
+    return has_begun && number < last_plain_row_ && !line.empty() && !line.ends_with(':') &&
+           ((line[0] >= 'a' && line[0] <= 'z') || !take_bytes(line).empty());
   }
 
   // In objdump -S, "1: add %rax, %rdx" at the margin is a line of assembly language. A short
@@ -245,6 +263,7 @@ class ListingParser {
   }
 
   bool rows_at_margin_;
+  int last_plain_row_ = 0;
   bool in_data_ = false;
   bool shows_source_ = false;
   bool row_is_indented_ = false;
@@ -288,7 +307,7 @@ bool is_listing(std::span<const std::string_view> lines) {
 
 Listing parse_listing(std::span<const std::string_view> lines) {
   const auto parse_as = [&](ListingLayout layout) {
-    ListingParser parser(layout);
+    ListingParser parser(layout, lines);
     for (size_t i = 0; i < lines.size(); ++i) parser.read_line(lines[i], static_cast<int>(i + 1));
     return parser.finish();
   };

@@ -235,8 +235,9 @@ def test_a_listing_in_a_comment_does_not_make_assembly_one(portent, first, later
 
 @pytest.mark.parametrize("heading", ["f:", "<f>:", "0000000000401110 <f>:", "My loop\nf:"])
 def test_a_bare_listing_at_the_margin_keeps_rows_without_operands(portent, heading):
-    lines = [heading, "fsqrt", "stc", "dec %rdi", "jne 401110 <f>"]
-    assert code_of(portent, lines + ["thanks"])[:-1] == ["d9fa", "f9", "48ffcf"]
+    lines = [heading, "cwtd", "fsqrt  # x", "repz stc", "xlat", "dec %rdi", "jne 401110 <f>"]
+    assert code_of(portent, lines + ["50 iterations", "thanks"])[:-1] == [
+        "6699", "d9fa", "f3f9", "d7", "48ffcf"]
 
 
 def test_a_bare_listing_at_the_margin_may_have_bytes(portent):
@@ -245,8 +246,10 @@ def test_a_bare_listing_at_the_margin_may_have_bytes(portent):
     assert code_of(portent, lines) == ["48ffcf", "75fb"]
 
 
-def test_a_comment_that_a_paste_cuts_off_hides_no_listing(portent):
-    lines = ["int f() { /* sum of", " 10:\t48 ff cf \tdec %rdi", " 13:\t75 fb \tjne 10 <f>"]
+@pytest.mark.parametrize("first, last", [
+    ("int f() { /* sum of", ""), ("$ objdump -S b/*.o", "/**/")])
+def test_a_comment_that_never_began_or_ends_hides_no_listing(portent, first, last):
+    lines = [first, " 10:\t48 ff cf \tdec %rdi", " 13:\t75 fb \tjne 10 <f>", last]
     assert code_of(portent, lines) == ["48ffcf", "75fb"]
 
 
