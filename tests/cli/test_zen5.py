@@ -339,3 +339,9 @@ def test_a_short_string_has_a_quick_way(portent, string, count, cycles):
 def test_a_stride_in_a_register_is_said_to_be_taken_for_long(portent, step, is_said):
     region = predict(portent, f"mov [rdi], eax; mov [rdx], eax; add rdi, {step}; add rdx, {step}")
     assert any("stride" in text for text in region["assumptions"]) == is_said
+
+
+@pytest.mark.parametrize("body, cycles", [
+    ("mul bx", 3), ("mul bx; mov eax, edx", 5), ("mov eax, 1; imul word ptr [rdi]", 2)])
+def test_a_product_of_shorts_gives_its_upper_half_late(portent, body, cycles):
+    assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.07)
