@@ -28,9 +28,12 @@ const std::vector<CatalogEntry>& catalog_entries() {
 }
 
 const CatalogEntry* find_catalog_entry(std::string_view lower_name) {
+  // LLVM also takes "icelake_server".
+  std::string name(lower_name);
+  std::ranges::replace(name, '_', '-');
   for (const CatalogEntry& entry : catalog_entries()) {
-    const auto is_alias = [&](const std::string& alias) { return to_lower(alias) == lower_name; };
-    if (entry.name == lower_name || std::ranges::any_of(entry.aliases, is_alias)) return &entry;
+    const auto is_alias = [&](const std::string& alias) { return to_lower(alias) == name; };
+    if (entry.name == name || std::ranges::any_of(entry.aliases, is_alias)) return &entry;
   }
   return nullptr;
 }

@@ -222,7 +222,8 @@ def test_a_model_without_a_name_is_told_from_its_base(portent, tmp_path):
 
 @pytest.mark.parametrize("cpus, names", [
     ("llvm:skylake,SKL", ["llvm:skylake", "skylake"]),
-    ("llvm:skylake,HSW", ["skylake", "haswell"])])
+    ("llvm:skylake,HSW", ["skylake", "haswell"]),
+    ("icelake_server,llvm:icelake-server", ["icelake-server", "llvm:icelake-server"])])
 def test_a_table_alone_is_told_from_its_core_s_model(portent, cpus, names):
     regions = portent.json("--hex", "4801d8", "--cpu", cpus)["regions"]
     assert [region["cpu"] for region in regions] == names
