@@ -97,16 +97,23 @@ class RegionChooser {
                fmt::format("lines {}", lines));
   }
 
+  void warn_of_empty(const MarkedRegion& marked) {
+    const bool has_line = marked.line > 0 && program_.is_text;
+    const std::string place = has_line ? fmt::format("{}:{}", program_.name, marked.line)
+                                       : program_.describe_place(marked.marker);
+    warnings_.push_back(place + ": the marked region holds no instructions");
+    if (program_.compiler_flags.empty()) return;
+    warnings_.back() += fmt::format("; the compiler may have moved the work of {} past a marker",
+                                    marked.name.empty() ? "that" : marked.name);
+  }
+
   bool add_marked(const std::vector<const Function*>* only_in) {
     const std::vector<MarkedRegion> all = marked_regions(program_, warnings_);
     for (const MarkedRegion& marked : all) {
       const Function* function = program_.image.function_at(marked.range.begin);
       if (only_in && std::ranges::find(*only_in, function) == only_in->end()) continue;
       if (marked.range.size() == 0) {
-        warnings_.push_back(fmt::format("{}: the marked region holds no instructions",
-                                        marked.line > 0
-                                            ? fmt::format("{}:{}", program_.name, marked.line)
-                                            : program_.describe_place(marked.marker)));
+        warn_of_empty(marked);
       } else {
         add_chosen(marked_region(function, marked), marked.name);
       }

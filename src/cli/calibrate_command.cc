@@ -27,7 +27,8 @@ class CalibrateCommand : public Command {
   }
 
   int run() override {
-    if (options_.path.empty() || options_.path == "-") {
+    if (options_.path == "-") fail_usage("-o must name a file, since progress is kept beside it");
+    if (options_.path.empty()) {
       fail_usage("name the model file to write, with -o FILE.toml");
     }
     const Calibration calibration = calibrate_with_progress();

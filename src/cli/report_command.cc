@@ -23,7 +23,7 @@ class ReportCommand : public Command {
         "DIR", directory_, "The folder that `portent record` wrote to (default: portent-profile)");
     declare_one_core_flags(flags, options_.analysis, "the one that it was recorded on");
     flags.integer("--loops", loops_, {0, 100'000},
-                  "Analyse the N hottest loops in full (default: 3 in text, otherwise 50)");
+                  "Show the analysis of the N hottest loops (default: 3 in text, otherwise 50)");
     declare_decimal_flag(flags, "--min-coverage", "PERCENT", views_.min_coverage,
                          "Leave what has less out of the text (default: 0.5)");
     flags.toggle("--full", views_.full, "Show every metric and all of the advice for those loops");
