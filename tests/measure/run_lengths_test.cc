@@ -17,11 +17,12 @@ TEST(RunLengths, DifferAndStayWithinTheTripsThatFit) {
   }
 }
 
-// Timed on Zen 5, the exit's cost rose somewhere from 125 to 185 trips, as the loop happened to be.
+// Timed on Zen 5, the exit of a one-cycle loop cost 2 cycles more at 70 trips, 10 at 100 and 40
+// from 185 on.
 TEST(RunLengths, EndOnOneSideOfZen5sSlowerExit) {
   for (int trips = 6; trips <= 1000; ++trips) {
     const auto [shorter, longer, jitter, _] = choose_run_lengths(trips, 5, &find_core("znver5"));
-    EXPECT_TRUE(longer + jitter <= 125 || shorter >= 185) << trips;
+    EXPECT_TRUE(longer + jitter <= 70 || shorter >= 185) << trips;
   }
 }
 

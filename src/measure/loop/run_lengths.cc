@@ -7,9 +7,9 @@
 namespace portent {
 namespace {
 
-// Leaving a short loop takes Zen 5 some 35 cycles more once it has run between these many trips.
-// That cancels only if both runs end on the same side.
-constexpr int kMostEarlyTrips = 110;
+// Between these many trips, the time that Zen 5 takes to leave a short loop grows by some 40
+// cycles, 10 of them by 100 trips. That cancels only if both runs end on the same side.
+constexpr int kMostEarlyTrips = 64;
 constexpr uint64_t kFewestLateTrips = 192;
 constexpr size_t kShortLoopInstructions = 16;
 
@@ -20,7 +20,7 @@ RunLengths whole_and_third(int trips) {
 }
 
 RunLengths ending_on_one_side(int trips) {
-  constexpr uint64_t kLeastDifference = 48;
+  constexpr uint64_t kLeastDifference = 32;
   RunLengths lengths = whole_and_third(trips);
   if (lengths.longer < kFewestLateTrips + kLeastDifference)
     return whole_and_third(std::min(trips, kMostEarlyTrips));
