@@ -104,16 +104,16 @@ void MachineCode::jump_if(Condition condition, uint64_t target, bool is_long) {
   append_branch(0x70 | condition, {0x0f, static_cast<uint8_t>(0x80 | condition)}, target, is_long);
 }
 
-void MachineCode::loop(uint64_t target) {
+void MachineCode::jump_back_by_count(uint8_t opcode, uint64_t target) {
   const auto distance = static_cast<int64_t>(target - here() - 2);
-  if (distance >= INT8_MIN) return append(Bytes{kLoopOpcode, static_cast<uint8_t>(distance)});
+  if (distance >= INT8_MIN) return append(Bytes{opcode, static_cast<uint8_t>(distance)});
   // It has no long form, so it leads to a long jump, which a short one skips.
-  append(Bytes{kLoopOpcode, 2, 0xeb, 5});
+  append(Bytes{opcode, 2, 0xeb, 5});
   jump(target, true);
 }
 
-uint64_t MachineCode::jump_ahead_if(Condition condition) {
-  append(Bytes{static_cast<uint8_t>(0x70 | condition), 0});
+uint64_t MachineCode::jump_ahead_if(std::optional<Condition> condition) {
+  append(Bytes{condition ? static_cast<uint8_t>(0x70 | *condition) : kJrcxzOpcode, 0});
   return here();
 }
 
@@ -137,11 +137,10 @@ void MachineCode::count_down_and_jump(Register counter, uint64_t target) {
 }
 
 void MachineCode::jump_unless_rcx_is_zero(const std::string& before_jump, uint64_t target) {
-  constexpr uint8_t kJrcxz = 0xe3;
   MachineCode again(here() + 2);
   again.append(before_jump);
   again.jump(target);
-  append(Bytes{kJrcxz, static_cast<uint8_t>(again.bytes().size())});
+  append(Bytes{kJrcxzOpcode, static_cast<uint8_t>(again.bytes().size())});
   append(again.bytes());
 }
 

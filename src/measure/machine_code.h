@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,6 +27,7 @@ constexpr Condition kConditions = 16;
 constexpr Condition opposite_of(Condition condition) { return condition ^ 1; }
 
 constexpr uint8_t kLoopOpcode = 0xe2;
+constexpr uint8_t kJrcxzOpcode = 0xe3;
 
 // The bytes of the harness's own Intel text. Short texts are remembered.
 Bytes assemble_intel(const std::string& text);
@@ -56,10 +58,11 @@ class MachineCode {
   // Both take the short encoding where it reaches, unless the long one is asked for.
   void jump(uint64_t target, bool is_long = false);
   void jump_if(Condition condition, uint64_t target, bool is_long = false);
-  // The instruction of that name, to an earlier place.
-  void loop(uint64_t target);
-  // A short jump to a place that `land` marks later. Returns what `land` needs.
-  uint64_t jump_ahead_if(Condition condition);
+  // `loop` or `jrcxz`, to an earlier place.
+  void jump_back_by_count(uint8_t opcode, uint64_t target);
+  // A short jump, or `jrcxz` if there is no condition, to a place that `land` marks later. Returns
+  // what `land` needs.
+  uint64_t jump_ahead_if(std::optional<Condition> condition);
   void land(uint64_t jump);
   // Decrements memory_map::kTripsLeft and, unless that gives zero, jumps with every register and
   // flag as it was.

@@ -1,5 +1,6 @@
 """Runs code on the host. A busy sibling thread can halve a speed, but hardly slows a chain of
 dependent instructions, so only such chains are timed here, and with wide bounds."""
+import contextlib
 import csv
 import os
 import pathlib
@@ -102,9 +103,10 @@ def test_init_runs_before_the_code(portent):
 def test_bad_code_is_named_and_leaves_no_process(portent, tmp_path, code, message):
     done = portent.run("measure", "--asm", code, "--timeout", "1", status=1, cwd=tmp_path)
     assert message in done.stderr and done.stdout == ""
-    folders = [os.path.realpath(link) for link in pathlib.Path("/proc").glob("[0-9]*/cwd")
-               if os.access(link, os.R_OK)]
-    assert str(tmp_path) not in folders
+    for process in filter(str.isdigit, os.listdir("/proc")):
+        # Other processes end, or belong to other users.
+        with contextlib.suppress(OSError):
+            assert os.readlink(f"/proc/{process}/cwd") != str(tmp_path)
 
 
 def test_the_code_must_be_given_once(portent):
@@ -141,6 +143,15 @@ def measured(portent, body):
     ("mov rdx, fs:[40]\ninc dword ptr fs:[-4]\ndec ecx\njnz top", "own"),
     ("fadd qword ptr [rsi]\nfadd dword ptr [rdi]\nadd rsi, 8\ndec ecx\njnz top", "own"),
     ("mov rdx, [rbp - 8]\nfld tbyte ptr [rdx]\nfmulp st(2), st(0)\ndec ecx\njnz top", "own"),
+    ("mov [rsi + rcx], dl\ninc rcx\nmov rdx, [rdi + 8]\nsub rdx, [rdi]\nsar rdx, 2\n"
+     "cmp rcx, rdx\njb top", "own"),
+    ("inc rcx\nmovzx edx, byte ptr [rdi + 26]\ncmp rcx, rdx\njb top", "own"),
+    ("add dl, 1\njnc top", "own"),
+    ("inc edx\ncmp dl, bl\njl top", "own"),
+    ("dec dx\njnz top", "own"),
+    ("mov dl, [rbp - 1]\ninc dl\nmov [rbp - 1], dl\ncmp dl, [rbp - 9]\njb top", "own"),
+    ("lea rcx, [rcx - 1]\njrcxz done\njmp top\ndone:", "own"),
+    ("add edx, 8\ncmp edx, 15\njbe top", "substituted"),
     ("mov rdi, [rdi]\ntest rdi, rdi\njnz top", "substituted"),
 ])
 def test_real_loops_run_with_no_set_up(portent, rest, exit_test):

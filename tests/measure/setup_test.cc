@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "measure/calibration/x86_forms.h"
 #include "measure/instruction/port_inference.h"
+#include "measure/loop/footprint.h"
 #include "measure/loop/loop_routine.h"
-#include "measure/loop/loop_trace.h"
 #include "measure/memory_map.h"
 #include "measure/nanobench_input.h"
 

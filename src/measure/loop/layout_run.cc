@@ -9,6 +9,7 @@
 #include "measure/benchmark.h"
 #include "measure/code_habits.h"
 #include "measure/loop/branch_steering.h"
+#include "measure/loop/footprint.h"
 #include "measure/loop/loop_routine.h"
 #include "measure/loop/memory_links.h"
 #include "measure/loop/pinned_stores.h"
@@ -52,9 +53,7 @@ class LayoutRun {
         may_stop_short_(may_stop_short) {}
 
   TimedLayout time() {
-    plan_.control = find_trip_control(*plan_.body, plan_.layout);
-    if (plan_.control && !own_exit_test_works()) plan_.control.reset();
-    if (!plan_.control) choose_trips();
+    choose_exit_test();
     stop_short_of_x87_microcode();
     const Steering steering = steer_branches();
     const AddressLog log = log_irregular_accesses();
@@ -111,9 +110,37 @@ class LayoutRun {
     }
   }
 
-  bool own_exit_test_works() {
+  void choose_exit_test() {
+    plan_.control = find_trip_control(*plan_.body, plan_.layout);
+    if (own_exit_test_works(kMostTrips)) return;
+    const LoopLayout first = plan_.layout;
+    if (own_exit_test_works_from_zero()) return;
+    plan_.layout = first;
+    plan_.control.reset();
+    choose_trips(kMostTrips);
+  }
+
+  bool own_exit_test_works_from_zero() {
+    // The last two are what a counter of one byte reaches, without and with a sign.
+    constexpr int kLimits[] = {kMostTrips, UINT8_MAX - kSpareTrips, INT8_MAX - kSpareTrips};
+    const std::optional<LoopLayout> layout = with_counter_at_zero(*plan_.body, plan_.layout);
+    if (!layout) return false;
+    const bool had_open_link = has_open_link(*plan_.body, plan_.layout, std::nullopt);
+    plan_.layout = *layout;
+    plan_.control = find_trip_control(*plan_.body, plan_.layout, 1);
     try {
-      choose_trips();
+      return std::ranges::any_of(kLimits, [&](int most) { return own_exit_test_works(most); }) &&
+             (had_open_link || !has_open_link(*plan_.body, plan_.layout, plan_.control));
+    } catch (const CodeFault&) {
+      // The counter may be a divisor.
+      return false;
+    }
+  }
+
+  bool own_exit_test_works(int most_trips) {
+    if (!plan_.control) return false;
+    try {
+      choose_trips(most_trips);
       const int64_t extra = run_trial(trips_) - trips_;
       return std::abs(extra) <= 1 && run_trial(2) - 2 == extra;
     } catch (const CodeFault& fault) {
@@ -122,9 +149,9 @@ class LayoutRun {
     }
   }
 
-  void choose_trips() {
+  void choose_trips(int most_trips) {
     const int most = std::clamp(static_cast<int>(kInstructionsInLongRun / plan_.body->code.size()),
-                                2 * kFewestTrips, kMostTrips);
+                                2 * kFewestTrips, most_trips);
     Footprint footprint = find_footprint(*plan_.body, plan_.layout, plan_.control, most);
     fits_in_cache_ = footprint.trips >= kFewestTrips;
     barely_fits_in_cache_ = footprint.trips < 2 * kFewestTrips;

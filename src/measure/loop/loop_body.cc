@@ -69,7 +69,7 @@ void find_branches(LoopBody& body, bool wraps_around) {
         skips_marker || (next == jump.target && next != jump.end() && (!last || wraps_around));
     body.branches.push_back({position, condition_of(jump), taken,
                              !taken && !addresses.contains(jump.target),
-                             jump.encoded[0] == kLoopOpcode});
+                             jump.encoded[0] == kLoopOpcode, jump.encoded[0] == kJrcxzOpcode});
     body.closes_itself = last && taken;
   }
 }

@@ -22,6 +22,8 @@ struct LoopBody {
     bool leaves_path = false;
     // It is `loop`, which steps rcx and tests that.
     bool counts_down = false;
+    // It is `jrcxz`, which loops with two carry chains use since it leaves the flags alone.
+    bool tests_count = false;
   };
 
   // Global data has been moved to an area of its own.

@@ -99,7 +99,7 @@ void set_up_loop(MachineCode& code, const LoopPlan& plan) {
   code.set_register(kRdx, setting.base);
   code.set_register(kRcx, setting.place.reg ? kSavedFirst : setting.place.address);
   code.append(fmt::format("imul rax, [{}]; add rax, rdx; mov [rcx], {}", kArgument,
-                          setting.place.bytes == 4 ? "eax" : "rax"));
+                          register_name(Isa::X86, kRax, 8 * setting.place.bytes)));
   for (int number = 0; number < 16; ++number) {
     code.set_register(Register::general(number), plan.layout.registers[number]);
   }
@@ -158,7 +158,8 @@ void close_real_loop(MachineCode& code, const LoopPlan& plan, uint64_t top, bool
     return;
   }
   const size_t last = plan.body->branches.size() - 1;
-  if (plan.control->branch == last && plan.body->branches[last].counts_down) return code.loop(top);
+  if (plan.control->branch == last && plan.body->branches[last].counts_down)
+    return code.jump_back_by_count(kLoopOpcode, top);
   if (plan.control->branch == last)
     return code.jump_if(*plan.body->branches[last].condition, top, is_long);
   // The way out is in the middle, and the data must not open another.
@@ -232,9 +233,11 @@ uint64_t add_loop(MachineCode& code, const LoopPlan& plan, Purpose purpose) {
     if (trial && condition) record_conditions(code, kBranchOutcomes + branch * kConditions);
     if (plan.control && plan.control->branch == branch) {
       if (!trial && can_leave_by_short_jump(body, branch)) {
-        short_exit = code.jump_ahead_if(*condition);
-      } else {
+        short_exit = code.jump_ahead_if(condition);
+      } else if (condition) {
         code.jump_if(*condition, way_out);
+      } else {
+        code.jump_back_by_count(kJrcxzOpcode, way_out);
       }
     } else {
       append_inner_branch(code, body, body.branches[branch], plan.conditions[branch]);

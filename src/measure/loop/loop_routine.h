@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "measure/loop/loop_trace.h"
+#include "measure/loop/trip_control.h"
 
 namespace portent {
 

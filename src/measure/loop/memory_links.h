@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "measure/loop/loop_trace.h"
+#include "measure/loop/trip_control.h"
 #include "predict/prediction.h"
 
 // A chain through memory is timed only if the made-up addresses of its load and store meet.

@@ -7,6 +7,23 @@ namespace {
 
 using Value = Tracer::Value;
 
+uint64_t low_bits(uint64_t value, int bits) { return value & ~uint64_t{0} >> (64 - bits); }
+
+int64_t with_sign_of_bit(uint64_t value, int bits) {
+  return static_cast<int64_t>(value << (64 - bits)) >> (64 - bits);
+}
+
+// Values of 32 bits are kept whole, as if they never wrapped.
+constexpr int kWholeBits = 32;
+
+// A byte or a short keeps the register's other bits, which hardly any code uses.
+Value merged_into(Value old, const Write& write, Value result) {
+  if (!result || write.bits >= kWholeBits) return result;
+  const int shift = write.high_byte ? 8 : 0;
+  const uint64_t field = low_bits(~uint64_t{0}, write.bits) << shift;
+  return (old.value_or(0) & ~field) | (*result << shift & field);
+}
+
 // These turn a counter or a hash into the index of a table.
 Value index_operation(const Form& form, uint64_t first, uint64_t second) {
   if (form.data_bits < 32) return std::nullopt;
@@ -20,7 +37,7 @@ Value index_operation(const Form& form, uint64_t first, uint64_t second) {
     return first * second;
   if (form.mnemonic == "shr") return (first & width) >> count;
   if (form.mnemonic == "shl") return (first << count) & width;
-  if (form.mnemonic == "sar" && form.data_bits == 64) return static_cast<int64_t>(first) >> count;
+  if (form.mnemonic == "sar") return with_sign_of_bit(first, form.data_bits) >> count;
   return std::nullopt;
 }
 
@@ -32,6 +49,8 @@ Value weighted_sum(Value first, int64_t first_factor, Value second, int64_t seco
 
 }  // namespace
 
+int64_t Gap::less(uint64_t other) const { return with_sign_of_bit(value - other, bits); }
+
 Tracer::Tracer(const LoopBody& body, const LoopLayout& layout) : body_(body), layout_(layout) {
   std::ranges::copy(layout.registers, registers_.begin());
 }
@@ -39,7 +58,9 @@ Tracer::Tracer(const LoopBody& body, const LoopLayout& layout) : body_(body), la
 Value Tracer::get(const Place& place) const {
   if (place.reg) return value_of(place.reg);
   const auto stored = stored_.find(place.address);
-  return stored != stored_.end() ? stored->second : layout_.read(place.address, place.bytes);
+  if (stored == stored_.end()) return layout_.read(place.address, place.bytes);
+  const Value value = stored->second;
+  return value && 8 * place.bytes < kWholeBits ? low_bits(*value, 8 * place.bytes) : value;
 }
 
 void Tracer::set(const Place& place, Value value) {
@@ -51,9 +72,7 @@ TracedTrip Tracer::run_trip() {
   auto branch = body_.branches.begin();
   for (size_t position = 0; position < body_.code.size(); ++position) {
     if (branch != body_.branches.end() && branch->position == position) {
-      const Value count = value_of(kRcx);
-      trip.gaps.push_back(!branch->counts_down ? gap_ : count ? Value(*count - 1) : std::nullopt);
-      ++branch;
+      trip.gaps.push_back(gap_at(*branch++));
     }
     run(body_.code[position], trip);
   }
@@ -65,12 +84,21 @@ Value Tracer::value_of(Register reg) const {
   return reg.file() == RegisterFile::General ? registers_[reg.number()] : std::nullopt;
 }
 
+std::optional<Gap> Tracer::gap_at(const LoopBody::Branch& branch) const {
+  if (!branch.counts_down && !branch.tests_count) return gap_;
+  const Value count = value_of(kRcx);
+  return count ? std::optional(Gap{*count - branch.counts_down}) : std::nullopt;
+}
+
 // The operands in the order registers, memory, immediate.
 std::vector<Value> Tracer::operands_of(const Instruction& instruction, Value loaded) const {
   std::vector<Value> operands;
   for (const Read& read : instruction.reads) {
     const bool is_data = read.role == ReadRole::Data || read.role == ReadRole::StoreData;
-    if (is_data && read.reg.file() != RegisterFile::Flags) operands.push_back(value_of(read.reg));
+    if (!is_data || read.reg.file() == RegisterFile::Flags) continue;
+    Value& value = operands.emplace_back(value_of(read.reg));
+    if (value && read.bits > 0 && read.bits < kWholeBits)
+      value = low_bits(*value >> (read.high_byte ? 8 : 0), read.bits);
   }
   if (instruction.loads()) operands.push_back(loaded);
   if (instruction.immediate) operands.emplace_back(*instruction.immediate);
@@ -82,13 +110,15 @@ Value Tracer::result_of(const Instruction& instruction, Value loaded) const {
   const std::string& name = instruction.form->mnemonic;
   std::vector<Value> operands = operands_of(instruction, loaded);
   if (operands.empty() || instruction.form->encoding != Encoding::Plain) return std::nullopt;
-  if (name == "movzx" && !instruction.memory && operands[0]) {
-    const Read& source = instruction.reads[0];
-    return *operands[0] >> (source.high_byte ? 8 : 0) & ((uint64_t{1} << source.bits) - 1);
+  if (name == "movzx") return operands[0];
+  if (name == "movsx" && operands[0]) {
+    const auto& memory = instruction.memory;
+    return with_sign_of_bit(*operands[0], memory ? 8 * memory->bytes : instruction.reads[0].bits);
   }
   if (instruction.form->operation == Operation::Move && operands.size() == 1) return operands[0];
   if (name == "test" && instruction.has(Trait::SameSources)) return operands[0];
-  if (name == "inc" || name == "dec") operands.emplace_back(1);
+  if (operands.size() == 1 && (name == "inc" || name == "dec" || name == "sar" || name == "shr"))
+    operands.emplace_back(1);
   if (operands.size() != 2) return std::nullopt;
   if (instruction.stores() && !instruction.immediate && name == "sub") {
     std::swap(operands[0], operands[1]);
@@ -120,10 +150,14 @@ void Tracer::run(const Instruction& instruction, TracedTrip& trip) {
   }
   if (address && instruction.stores()) set({.address = *address}, result);
   for (const Write& write : instruction.writes) {
-    if (write.reg.file() == RegisterFile::Flags) gap_ = result;
+    if (write.reg.file() == RegisterFile::Flags) {
+      const int bits = instruction.form->data_bits;
+      gap_ = result ? std::optional(Gap{*result, bits > 0 && bits < kWholeBits ? bits : 64})
+                    : std::nullopt;
+    }
     if (write.reg.file() != RegisterFile::General) continue;
     const bool is_linear = instruction.linear && instruction.linear->destination == write.reg;
-    set({write.reg}, is_linear ? updated : write.bits >= 32 ? result : std::nullopt);
+    set({write.reg}, is_linear ? updated : merged_into(value_of(write.reg), write, result));
   }
 }
 
@@ -142,12 +176,12 @@ std::vector<TracedTrip::Access> fixed_accesses(const FirstTrips& trips, int leas
   return fixed;
 }
 
-std::vector<Place> find_places(const FirstTrips& trips) {
+std::vector<Place> find_places(const FirstTrips& trips, int least_bytes) {
   constexpr size_t kMostPlaces = 64;
   std::vector<Place> places;
   places.reserve(kMostPlaces);
   for (int number = 0; number < 16; ++number) places.push_back({Register::general(number)});
-  const std::vector<TracedTrip::Access> fixed = fixed_accesses(trips);
+  const std::vector<TracedTrip::Access> fixed = fixed_accesses(trips, least_bytes);
   // The exit test is usually near the end.
   for (auto access = fixed.rbegin(); access != fixed.rend() && places.size() < kMostPlaces;
        ++access) {

@@ -18,6 +18,15 @@ struct Place {
   int bytes = 8;
 };
 
+// The number whose passing through zero changes a branch's outcome.
+struct Gap {
+  uint64_t value = 0;
+  // It wraps at this width.
+  int bits = 64;
+
+  int64_t less(uint64_t other) const;
+};
+
 struct TracedTrip {
   struct Access {
     const Instruction* instruction = nullptr;
@@ -29,8 +38,8 @@ struct TracedTrip {
   };
 
   std::vector<Access> accesses;
-  // For each branch: the number whose passing through zero changes its outcome.
-  std::vector<std::optional<uint64_t>> gaps;
+  // For each branch.
+  std::vector<std::optional<Gap>> gaps;
 };
 
 // Runs a loop's integer arithmetic on paper. It follows copies, sums, products, masks and plain
@@ -47,6 +56,7 @@ class Tracer {
 
  private:
   Value value_of(Register reg) const;
+  std::optional<Gap> gap_at(const LoopBody::Branch& branch) const;
   std::vector<Value> operands_of(const Instruction& instruction, Value loaded) const;
   Value result_of(const Instruction& instruction, Value loaded) const;
   void run(const Instruction& instruction, TracedTrip& trip);
@@ -55,7 +65,7 @@ class Tracer {
   const LoopLayout& layout_;
   std::array<Value, 16> registers_;
   std::unordered_map<uint64_t, Value> stored_;
-  Value gap_;
+  std::optional<Gap> gap_;
 };
 
 using FirstTrips = std::array<TracedTrip, 3>;
@@ -64,6 +74,6 @@ FirstTrips trace_first_trips(Tracer tracer);
 // Those to variables, of so many bytes to eight, that stay where they are.
 std::vector<TracedTrip::Access> fixed_accesses(const FirstTrips& trips, int least_bytes = 4);
 // The registers, and the last few dozen of those words.
-std::vector<Place> find_places(const FirstTrips& trips);
+std::vector<Place> find_places(const FirstTrips& trips, int least_bytes = 4);
 
 }  // namespace portent
