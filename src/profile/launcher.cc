@@ -33,10 +33,15 @@ JobRank rank_from_environment() {
   place.ranks = first_number_in_environment({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
                                              "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"})
                     .value_or(0);
-  for (const char* name : {"PMIX_NAMESPACE", "PALS_APID", "SLURM_JOB_ID", "SLURM_STEP_ID"}) {
-    if (const char* value = std::getenv(name))
-      place.job.append(place.job.empty() ? "" : "/").append(value);
-  }
+  const auto add_to_job = [&](const char* name) {
+    const char* value = std::getenv(name);
+    if (value) place.job.append(place.job.empty() ? "" : "/").append(value);
+    return value != nullptr;
+  };
+  const bool names_launch = add_to_job("PMIX_NAMESPACE") || add_to_job("PALS_APID");
+  add_to_job("SLURM_JOB_ID");
+  // Open MPI starts only the ranks of other nodes in a step.
+  if (!names_launch) add_to_job("SLURM_STEP_ID");
   return place;
 }
 

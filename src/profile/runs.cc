@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <numeric>
 #include <set>
 
 #include "analysis/region_builder.h"
@@ -64,20 +65,23 @@ std::vector<FoundRecording> newest_run(const std::vector<FoundRecording>& found)
   if (!newest.rank) return {found.front()};
   std::vector<FoundRecording> run;
   std::set<int> ranks;
+  // A rank that comes twice shows an earlier run. Launches in one allocation can share their job.
+  const RecordingHeader* earlier = nullptr;
   for (const FoundRecording& each : found) {
     const RecordingHeader& header = each.header;
     if (!header.rank || header.job != newest.job || header.ranks != newest.ranks) continue;
     if (ranks.insert(*header.rank).second) {
       run.push_back(each);
-    } else if (newest.job.empty()) {
-      // This one is of an earlier run, and so are those that started nearer to it and were over.
-      std::erase_if(run, [&](const FoundRecording& other) {
-        return other.header.started - header.started < newest.started - other.header.started &&
-               ended_before(other, newest.started);
-      });
-      break;
+    } else if (!earlier) {
+      earlier = &header;
+      if (newest.job.empty()) break;
     }
   }
+  if (!earlier) return run;
+  std::erase_if(run, [&](const FoundRecording& other) {
+    return other.header.started < std::midpoint(earlier->started, newest.started) &&
+           ended_before(other, newest.started);
+  });
   return run;
 }
 

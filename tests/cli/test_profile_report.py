@@ -294,9 +294,11 @@ def test_runs_at_different_rates_count_by_their_time(portent, binaries, tmp_path
     assert "unequal" not in str(report["notes"])
 
 
-def test_a_rank_of_an_earlier_run_does_not_fill_a_gap(portent, binaries, tmp_path):
-    for name, started, rank in [("a", 100, 0), ("b", 101, 1), ("c", 900, 0)]:
-        write_recording(tmp_path / f"{name}.recording", f"started {started}", f"rank {rank} 2")
+@pytest.mark.parametrize("job, second", [([], 101), (["job 5"], 101), (["job 5"], 99)])
+def test_a_rank_of_an_earlier_run_does_not_fill_a_gap(portent, binaries, tmp_path, job, second):
+    for name, started, rank in [("a", 100, 0), ("b", second, 1), ("c", 900, 0)]:
+        write_recording(tmp_path / f"{name}.recording", f"started {started}", f"rank {rank} 2",
+                        *job)
     report = portent.json("report", tmp_path, "--binaries", binaries)
     assert report["samples"] == 100 and "only 1" in report["warnings"][0]
 

@@ -164,6 +164,13 @@ def test_second_run_in_a_folder_keeps_the_first_and_is_reported(record, spin, tm
     assert len(list((tmp_path / "run").iterdir())) == 2
 
 
+def test_ranks_of_one_launch_need_not_share_a_slurm_step(portent, tmp_path):
+    for rank, step in enumerate([{}, {"SLURM_STEP_ID": "0"}]):
+        portent.run("record", "-o", tmp_path, "--", "true", env=os.environ | step | {
+            "PMIX_RANK": str(rank), "PMIX_NAMESPACE": "9", "SLURM_JOB_ID": "77"})
+    assert len(portent.json("report", tmp_path, "--cpu", "skylake")["ranks"]) == 2
+
+
 @pytest.mark.skipif(not shutil.which("mpirun"), reason="Open MPI is not installed")
 def test_mpi_ranks_are_merged(portent, spin, tmp_path):
     subprocess.run(["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", portent.path,
