@@ -93,7 +93,7 @@ class Listing {
   /** @param {Excerpt} excerpt */
   excerpt({ file, lines }) {
     const title = html("p", { class: "faint clipped", title: file },
-      fileNameOf(file), lines.length === 0 && " could not be read");
+      fileNameOf(file), lines.length === 0 && " could not be read, or is not named as source code");
     /** @type {HTMLElement[]} */
     const withCode = [];
     const rows = lines.map(({ line, text }, i) => {

@@ -14,8 +14,9 @@ namespace portent {
 namespace {
 
 constexpr std::string_view kSourceFileNames =
-    "*.c *.cc *.cpp *.cxx *.c++ *.h *.hh *.hpp *.hxx *.inc *.inl *.ipp *.tcc *.cu *.cuh *.m *.mm "
-    "*.f *.for *.f77 *.f9? *.f0? *.rs *.go *.zig *.d *.swift *.jl *.ispc *.adb *.pyx *.s *.asm";
+    "*.c *.cc *.cpp *.cxx *.c++ *.h *.hh *.hpp *.hxx *.inc *.inl *.ipp *.tcc *.tpp *.txx *.cppm "
+    "*.ixx *.cu *.cuh *.hip *.cl *.m *.mm *.f *.fpp *.ftn *.for *.f77 *.f9? *.f0? *.rs *.go *.zig "
+    "*.d *.swift *.jl *.ispc *.adb *.pyx *.s *.asm";
 // The standard library's headers have no extension.
 constexpr std::string_view kStandardHeaders = "*/include/c++/*";
 constexpr size_t kLargestSourceFile = 32 * kMebibyte;
