@@ -38,6 +38,25 @@ void add_macho_function_starts(const MachOObjectFile& file, Image& image) {
   }
 }
 
+void add_macho_imports(const MachOObjectFile& file, Image& image) {
+  const llvm::MachO::dysymtab_command table = file.getDysymtabLoadCommand();
+  for (const llvm::object::SectionRef& each : file.sections()) {
+    const llvm::MachO::section_64 section = file.getSection64(each.getRawDataRefImpl());
+    const uint32_t type = section.flags & llvm::MachO::SECTION_TYPE;
+    const uint64_t entry_bytes = type == llvm::MachO::S_SYMBOL_STUBS ? section.reserved2
+                                 : type == llvm::MachO::S_NON_LAZY_SYMBOL_POINTERS ? 8
+                                                                                   : 0;
+    if (entry_bytes == 0) continue;
+    for (uint64_t offset = 0, index = section.reserved1;
+         offset < section.size && index < table.nindirectsyms; offset += entry_bytes, ++index) {
+      const uint32_t symbol = file.getIndirectSymbolTableEntry(table, index);
+      if (symbol >= file.getSymtabLoadCommand().nsyms) continue;
+      if (const auto name = llvm::expectedToOptional(file.getSymbolByIndex(symbol)->getName()))
+        image.symbols.push_back({*name, section.addr + offset});
+    }
+  }
+}
+
 void add_macho_data_in_code(const MachOObjectFile& file, uint64_t shift, Image& image) {
   const uint64_t header = shift + header_address(file);
   const llvm::MachO::linkedit_data_command table = file.getDataInCodeLoadCommand();

@@ -11,6 +11,9 @@ namespace portent {
 
 void add_macho_function_starts(const llvm::object::MachOObjectFile& file, Image& image);
 
+// Names the stubs and slots that lead to other modules.
+void add_macho_imports(const llvm::object::MachOObjectFile& file, Image& image);
+
 // Jump tables and the like. The code was placed `shift` bytes past the file's own addresses.
 void add_macho_data_in_code(const llvm::object::MachOObjectFile& file, uint64_t shift,
                             Image& image);

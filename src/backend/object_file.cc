@@ -227,7 +227,8 @@ class ObjectLoader {
   // Leaves one function for each piece of code, under its first name.
   void tidy_functions() {
     std::ranges::stable_sort(image_.functions, {}, [](const Function& function) {
-      return std::pair(function.range.begin, function.range.size() == 0);
+      return std::tuple(function.range.begin, function.range.size() == 0,
+                        is_generated_label(function.symbol));
     });
     std::vector<Function> kept;
     for (Function function : image_.functions) {

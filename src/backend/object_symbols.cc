@@ -77,9 +77,16 @@ void add_unwound_functions(const llvm::object::ObjectFile& file, Image& image) {
   }
 }
 
+// A stub or a slot at `address` leads to the symbol, which a library may define itself.
+void add_import(const SymbolRef& symbol, uint64_t address, Image& image) {
+  image.symbols.push_back({checked(symbol.getName()), address});
+  if ((checked(symbol.getFlags()) & SymbolRef::SF_Undefined) == 0)
+    image.slot_targets[address] = checked(symbol.getValue());
+}
+
 // With indirect branch tracking, calls go to stubs that LLVM does not read: `endbr64`, and a jump
 // through a slot, perhaps with a `bnd` prefix.
-void add_tracked_stubs(const std::map<uint64_t, std::string_view>& slots, Image& image) {
+void add_tracked_stubs(const std::map<uint64_t, SymbolRef>& slots, Image& image) {
   constexpr uint64_t kStubBytes = 16;
   for (const Section& section : image.sections) {
     if (section.name != ".plt.sec") continue;
@@ -89,13 +96,13 @@ void add_tracked_stubs(const std::map<uint64_t, std::string_view>& slots, Image&
       const std::optional<uint64_t> distance = image.read_integer(jump + 2, 4);
       if (!distance) break;
       const auto slot = slots.find(jump + 6 + static_cast<int32_t>(*distance));
-      if (slot != slots.end()) image.symbols.push_back({slot->second, stub});
+      if (slot != slots.end()) add_import(slot->second, stub, image);
     }
   }
 }
 
 void add_elf_imports(const ELFObjectFileBase& file, Image& image) {
-  std::map<uint64_t, std::string_view> slots;
+  std::map<uint64_t, SymbolRef> slots;
   for (const llvm::object::SectionRef& section : file.dynamic_relocation_sections()) {
     for (const llvm::object::RelocationRef& relocation : section.relocations()) {
       const uint64_t type = relocation.getType();
@@ -108,8 +115,8 @@ void add_elf_imports(const ELFObjectFileBase& file, Image& image) {
       if (type != llvm::ELF::R_X86_64_GLOB_DAT && type != llvm::ELF::R_X86_64_JUMP_SLOT) continue;
       const auto symbol = relocation.getSymbol();
       if (symbol == file.symbol_end()) continue;
-      image.symbols.push_back({checked(symbol->getName()), relocation.getOffset()});
-      slots.emplace(relocation.getOffset(), image.symbols.back().name);
+      add_import(*symbol, relocation.getOffset(), image);
+      slots.emplace(relocation.getOffset(), *symbol);
     }
   }
   add_tracked_stubs(slots, image);
@@ -118,8 +125,7 @@ void add_elf_imports(const ELFObjectFileBase& file, Image& image) {
     // With indirect branch tracking, an endbr64 comes before the jump that LLVM finds.
     constexpr uint64_t kEndbr64 = 0xfa1e0ff3;
     const bool tracked = image.read_integer(entry.Address - 4, 4) == kEndbr64;
-    image.symbols.push_back(
-        {checked(SymbolRef(*entry.Symbol, &file).getName()), entry.Address - (tracked ? 4 : 0)});
+    add_import(SymbolRef(*entry.Symbol, &file), entry.Address - (tracked ? 4 : 0), image);
   }
 }
 
@@ -196,6 +202,7 @@ void add_linked_details(const llvm::object::ObjectFile& file, Image& image) {
     add_elf_imports(*elf, image);
   } else if (const auto* macho = llvm::dyn_cast<llvm::object::MachOObjectFile>(&file)) {
     add_macho_function_starts(*macho, image);
+    add_macho_imports(*macho, image);
     resolve_chained_pointers(*macho, image);
   } else if (const auto* coff = llvm::dyn_cast<llvm::object::COFFObjectFile>(&file)) {
     add_pe_exports(*coff, image);

@@ -1,6 +1,7 @@
 #include "flow/loops.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <ranges>
 #include <utility>
@@ -25,13 +26,19 @@ struct SearchOrder {
   }
 };
 
-SearchOrder search_depth_first(const FlowGraph& graph) {
+// For some blocks, another block of their loop that the search is to enter first.
+using Detours = std::map<int, int>;
+
+SearchOrder search_depth_first(const FlowGraph& graph, const Detours& detours) {
   const std::vector<int> unset(graph.blocks.size(), -1);
   SearchOrder order{{}, unset, unset, unset};
   std::vector<std::pair<int, size_t>> stack;
   for (int root = 0; root < std::ssize(graph.blocks); ++root) {
     const auto visit = [&](int block) {
       if (order.first[block] >= 0) return;
+      if (const auto detour = detours.find(block);
+          detour != detours.end() && order.first[detour->second] < 0)
+        block = detour->second;
       order.first[block] = static_cast<int>(order.blocks.size());
       order.root[block] = root;
       order.blocks.push_back(block);
@@ -52,9 +59,9 @@ SearchOrder search_depth_first(const FlowGraph& graph) {
 
 class LoopFinder {
  public:
-  explicit LoopFinder(const FlowGraph& graph)
+  LoopFinder(const FlowGraph& graph, const Detours& detours)
       : graph_(graph),
-        order_(search_depth_first(graph)),
+        order_(search_depth_first(graph, detours)),
         merged_into_(graph.blocks.size()),
         loop_at_header_(graph.blocks.size(), -1),
         side_entries_(graph.blocks.size()) {
@@ -148,7 +155,30 @@ LoopForest number_from_outside_in(std::vector<Loop> found, size_t block_count) {
   return forest;
 }
 
+// Clang copies a switch's jump in front of its loop, which is then entered at every case. With one
+// case as the header, the others would make an inner loop without it.
+Detours find_switches_entered_at_cases(const FlowGraph& graph, const LoopForest& forest) {
+  Detours detours;
+  for (int number = 0; number < std::ssize(forest.loops); ++number) {
+    const Loop& loop = forest.loops[number];
+    if (!loop.irreducible || loop.innermost()) continue;
+    auto jumps =
+        graph.blocks[loop.header].predecessors | std::views::filter([&](int block) {
+          return graph.code(block).back().flow == Flow::IndirectJump && forest.holds(number, block);
+        });
+    if (!jumps.empty() && std::next(jumps.begin()) == jumps.end())
+      detours[loop.header] = jumps.front();
+  }
+  return detours;
+}
+
 }  // namespace
+
+bool LoopForest::holds(int loop, int block) const {
+  int around = loop_of_block[block];
+  while (around > loop) around = loops[around].parent;
+  return around == loop;
+}
 
 std::vector<int> LoopForest::all_blocks(int loop) const {
   std::vector<int> blocks = loops[loop].blocks;
@@ -160,7 +190,13 @@ std::vector<int> LoopForest::all_blocks(int loop) const {
 }
 
 LoopForest find_loops(const FlowGraph& graph) {
-  return number_from_outside_in(LoopFinder(graph).find(), graph.blocks.size());
+  const auto find = [&](const Detours& detours) {
+    return number_from_outside_in(LoopFinder(graph, detours).find(), graph.blocks.size());
+  };
+  LoopForest forest = find({});
+  const Detours detours = find_switches_entered_at_cases(graph, forest);
+  if (!detours.empty()) forest = find(detours);
+  return forest;
 }
 
 }  // namespace portent

@@ -7,7 +7,8 @@
 namespace portent {
 
 struct Loop {
-  // The block through which it is entered; the first of them if it is irreducible.
+  // The block through which it is entered. If it is irreducible, the first of them, or the jump of
+  // the switch at whose cases it is entered.
   int header = 0;
   // Positions in LoopForest::loops.
   int parent = -1;
@@ -29,6 +30,8 @@ struct LoopForest {
   // The innermost loop around each block, or -1.
   std::vector<int> loop_of_block;
 
+  // Itself or in an inner loop.
+  bool holds(int loop, int block) const;
   // The blocks of a loop and of all loops in it, in address order.
   std::vector<int> all_blocks(int loop) const;
 };

@@ -119,14 +119,15 @@ bool is_demangled_no_return(std::string_view name) {
          (name.starts_with("std::") && name.find("::__throw_") != std::string_view::npos);
 }
 
-// A function that never returns almost always ends with a call or a trap.
+// A function that never returns almost always ends with a call, a trap or a jump back to one.
 bool ends_abruptly(const Image& image, AddressRange range, DecodeFunction decode) {
   for (const uint64_t length : {6, 5, 4, 2}) {
     if (length > range.size() || (image.isa == Isa::AArch64) != (length == 4)) continue;
     const uint64_t address = range.end - length;
     const auto last = decode(image.isa, image.bytes({address, range.end}), address);
-    if (last && last->length == length && (last->is_call() || last->flow == Flow::Trap))
-      return true;
+    if (!last || last->length != length) continue;
+    const bool jumps_back = last->flow == Flow::Jump && range.contains(last->target);
+    if (last->is_call() || last->flow == Flow::Trap || jumps_back) return true;
   }
   return false;
 }
@@ -162,7 +163,10 @@ bool may_call_no_return(const Image& image, const Instruction& call) {
 }
 
 bool calls_dead_end(const Image& image, const Instruction& call, DecodeFunction decode) {
-  const std::optional<uint64_t> target = called_address(image, call);
+  std::optional<uint64_t> target = called_address(image, call);
+  if (const auto stub = image.slot_targets.find(target.value_or(0));
+      stub != image.slot_targets.end())
+    target = stub->second;
   const Function* callee = target ? image.function_at(*target) : nullptr;
   if (!callee || callee->range.begin != target || callee->range.size() > kMaxDeadEndBytes ||
       !ends_abruptly(image, callee->range, decode)) {

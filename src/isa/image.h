@@ -99,7 +99,7 @@ struct Image {
   std::vector<Function> functions;
   // Stubs and slots that lead to another module have the name of what they lead to.
   std::vector<Symbol> symbols;
-  // What the loader writes to slots of the global offset table that lead into this module.
+  // Where those stubs, and slots of the global offset table, lead that stay in this module.
   std::map<uint64_t, uint64_t> slot_targets;
   // Tables and constants in executable sections, sorted. They are code only if code runs into them.
   std::vector<AddressRange> data_in_code;
@@ -132,7 +132,7 @@ struct Image {
   std::optional<uint64_t> address_of_file_offset(uint64_t offset) const;
 };
 
-// A label that a compiler or assembler made up: ".L3", "LBB0_1", "$LN4@f".
+// A label that a compiler or assembler made up: ".L3", "LBB0_1", "$LN4@f", "f.localalias".
 bool is_generated_label(std::string_view name);
 
 // Sorts by address, the most telling name of each address first.

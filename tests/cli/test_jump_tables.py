@@ -1,4 +1,5 @@
 """Where a switch's table ends if no range check says so, and which calls end a path."""
+import json
 import subprocess
 
 import pytest
@@ -102,3 +103,45 @@ def test_a_linked_mach_o_file_has_the_loops_of_its_object(portent, tmp_path, arc
     assert unlinked["_run"] and unlinked["_f"]
     assert "may be missing" not in portent.run("loops", tmp_path / "k.o", "--cpu", cpu).stdout
     assert loops("k", "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-fixup_chains") == unlinked
+
+
+def test_a_switch_whose_jump_is_copied_before_its_loop_keeps_every_case(portent):
+    text = """f: jmp *.Lcases(,%rdx,8)
+        .Lslow: imul %rax, %rax; imul %rax, %rax; jmp .Lnext
+        .Lquick: inc %rax
+        .Lnext: inc %rdi; cmp %rdi, %rsi; je .Ldone
+        movzbl (%rdi), %edx; jmp *.Lcases(,%rdx,8)
+        .Ldone: ret
+        .section .rodata; .Lcases: .quad .Lslow, .Lquick"""
+    [loop] = portent.json("loops", "-", "--cpu", "skylake", stdin=text)["functions"][0]["loops"]
+    assert (loop["paths"], loop["cycles"]) == (2, pytest.approx(2 * 3, rel=0.05))
+
+
+FALSE_LOOP = """.globl {0}f; {0}f: test %edi, %edi; jns 2f
+    1: call {1}
+    2: dec %esi; js 1b; ret
+"""
+
+
+@pytest.mark.parametrize("flags", ["", "-Wl,-z,ibtplt"])
+@pytest.mark.parametrize("body, loops", [
+    ("call abort@PLT", []), ("jmp 4f; 3: call abort@PLT; 4: inc %eax; jmp 3b", []),
+    ("ret", ["irreducible"])])
+def test_a_library_may_call_its_own_dead_end_through_a_stub(portent, tmp_path, flags, body, loops):
+    text = FALSE_LOOP.format("", "die@PLT") + f".globl die; die: {body}; .size die, .-die\n"
+    source = "asm(" + json.dumps(text) + ");"
+    found = loops_of(portent, tmp_path / "k", "skylake", source, "gcc", "-shared", *flags.split())
+    assert found["f"] == loops
+
+
+def test_mach_o_stubs_have_their_names(portent, tmp_path):
+    source = "asm(" + json.dumps(FALSE_LOOP.format("_", "_abort")) + ");"
+    assert loops_of(portent, tmp_path / "k", "skylake", source, "clang-22", "-shared", "-nostdlib",
+                    "--target=x86_64-apple-macos13", "-fuse-ld=lld",
+                    "-Wl,-undefined,dynamic_lookup,-fixup_chains") == {"_f": []}
+
+
+def test_a_function_is_not_named_by_its_local_alias(portent, tmp_path):
+    source = "int f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); }"
+    assert list(loops_of(portent, tmp_path / "k", "skylake", source, "gcc", "-Os", "-fPIC",
+                         "-fno-semantic-interposition", "-c")) == ["f"]
