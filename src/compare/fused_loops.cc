@@ -39,7 +39,7 @@ bool does_work_of_both(const LoopTraits& latest, const LoopTraits& first,
 
 }  // namespace
 
-void find_fused_loops(std::vector<LoopPair>& pairs) {
+void find_fused_loops(std::vector<LoopPair>& pairs, std::span<const LoopTraits> remainders) {
   std::vector<bool> is_taken(pairs.size());
   for (size_t i = 0; i < pairs.size(); ++i) {
     if (!pairs[i].matched()) continue;
@@ -47,6 +47,8 @@ void find_fused_loops(std::vector<LoopPair>& pairs) {
       if (beside >= pairs.size() || pairs[beside].after || is_taken[beside]) continue;
       const LoopTraits& removed = *pairs[beside].before;
       if (!does_work_of_both(*pairs[i].after, *pairs[i].before, removed)) continue;
+      // It is still there, and only the new build shows it to be a remainder.
+      if (std::ranges::count(remainders, removed.opcodes, &LoopTraits::opcodes) > 0) continue;
       pairs[i].fused = removed;
       is_taken[beside] = true;
       break;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <span>
 
 #include "compare/versions.h"
@@ -65,32 +64,46 @@ void find_partner(LoopPair& lone, std::span<const LoopPair> near, const BuildSid
 }
 
 bool keeps_most_opcodes(const LoopTraits& before, const LoopTraits& after) {
-  const std::set<uint32_t> opcodes(before.opcodes.begin(), before.opcodes.end());
-  const auto kept = std::ranges::count_if(
-      opcodes, [&](uint32_t opcode) { return std::ranges::binary_search(after.opcodes, opcode); });
-  return kept > 1 && 2 * kept >= std::ssize(opcodes);
+  const KeptOpcodes opcodes = kept_opcodes(before, after);
+  return opcodes.kept > 1 && opcodes.share() >= 0.5;
 }
 
 // Nearly every loop loads or stores, so one kind of work in common says nothing.
 bool has_like_work(const LoopTraits& before, const LoopTraits& after) {
-  constexpr double kMostWork = 0.5;
   return before.work.size() > 1 && (does_only_work_of(before.pace, after.pace) ||
                                     similarity(before.work, after.work) >= kMostWork);
 }
 
 // Within its function, a loop that is in another place and does other work is another loop.
 bool may_have_moved(const LoopTraits& before, const LoopTraits& after) {
-  if (before.origin.line > 0 && !same_definition(before.origin, after.origin)) return false;
-  if (before.function != after.function) return true;
+  if (before.function != after.function) return same_definition(before.origin, after.origin);
+  const bool knows_both = !before.origin.function.empty() && !after.origin.function.empty();
+  if (knows_both && before.origin.function != after.origin.function) return false;
   return before.depth == after.depth &&
          (has_like_work(before, after) || keeps_most_opcodes(before, after) ||
           (!before.calls.empty() && before.calls == after.calls));
 }
 
-// Where a loop can be followed: in its file or, without debug information, in its function.
-std::pair<std::string, std::string> reach_of(const LoopTraits& loop) {
-  if (loop.origin.line > 0) return {loop.origin.file, ""};
-  return {"", loop.function};
+// Among those for which `reach_of` gives one name.
+void pair_within(std::vector<LoopPair>& pairs, std::string (*reach_of)(const LoopTraits&)) {
+  std::map<std::string, std::vector<LoopPair*>> removed_by_reach;
+  for (LoopPair& pair : pairs) {
+    if (!pair.after) removed_by_reach[reach_of(*pair.before)].push_back(&pair);
+  }
+  for (LoopPair& added : pairs) {
+    if (added.before || !added.after) continue;
+    const auto score = [&](const LoopPair* removed) {
+      return may_have_moved(*removed->before, *added.after)
+                 ? pairing_score(*removed->before, *added.after)
+                 : 0;
+    };
+    std::vector<LoopPair*>& candidates = removed_by_reach[reach_of(*added.after)];
+    const auto best = std::ranges::max_element(candidates, {}, score);
+    if (best == candidates.end() || score(*best) <= 0) continue;
+    added.before.swap((*best)->before);
+    candidates.erase(best);
+  }
+  std::erase_if(pairs, [](const LoopPair& pair) { return !pair.before && !pair.after; });
 }
 
 }  // namespace
@@ -111,24 +124,11 @@ void pair_loops_that_share_source(std::vector<LoopPair>& pairs,
 }
 
 void pair_moved_loops(std::vector<LoopPair>& pairs) {
-  std::map<std::pair<std::string, std::string>, std::vector<LoopPair*>> removed_by_reach;
-  for (LoopPair& pair : pairs) {
-    if (!pair.after) removed_by_reach[reach_of(*pair.before)].push_back(&pair);
-  }
-  for (LoopPair& added : pairs) {
-    if (added.before || !added.after) continue;
-    const auto score = [&](const LoopPair* removed) {
-      return may_have_moved(*removed->before, *added.after)
-                 ? pairing_score(*removed->before, *added.after)
-                 : 0;
-    };
-    std::vector<LoopPair*>& candidates = removed_by_reach[reach_of(*added.after)];
-    const auto best = std::ranges::max_element(candidates, {}, score);
-    if (best == candidates.end() || score(*best) <= 0) continue;
-    added.before.swap((*best)->before);
-    candidates.erase(best);
-  }
-  std::erase_if(pairs, [](const LoopPair& pair) { return !pair.before && !pair.after; });
+  pair_within(pairs, [](const LoopTraits& loop) {
+    return loop.origin.line > 0 ? loop.origin.file : loop.function;
+  });
+  // The file may have another name, or only one build may have debug information.
+  pair_within(pairs, [](const LoopTraits& loop) { return loop.function; });
 }
 
 }  // namespace portent

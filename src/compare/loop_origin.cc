@@ -16,6 +16,14 @@ std::optional<size_t> closing_branch_in(const Path& path, const std::string& fil
   return std::nullopt;
 }
 
+bool is_on_one_line(const Program& program, const Region& region) {
+  const Function* function = program.image.function_at(region.paths.front().code.front().address);
+  const int line = region.source.first_line;
+  return function && region.source.last_line == line &&
+         program.debug_info->location(function->range.begin).line == line &&
+         program.debug_info->location(function->range.end - 1).line == line;
+}
+
 }  // namespace
 
 std::string name_in_source(const std::string& function) {
@@ -36,6 +44,7 @@ LoopOrigin loop_origin(const Program& program, const Region& region) {
   const std::optional<size_t> branch = closing_branch_in(path, source.file);
   LoopOrigin origin{source.file.substr(source.file.find_last_of("/\\") + 1),
                     branch ? path.listing[*branch].source.line : source.first_line};
+  origin.is_line_of_all = is_on_one_line(program, region);
   const std::vector<InlinedFrame> frames =
       program.debug_info->frames(path.code[branch.value_or(path.code.size() - 1)].address);
   const auto own = std::ranges::find_if(

@@ -18,6 +18,8 @@ struct LoopOrigin {
   std::string function;
   // The lines of the inlined calls that lead to that branch, outermost first.
   std::vector<int> calls;
+  // The whole function has that line, as one that a macro writes or GCC copies from its equal.
+  bool is_line_of_all = false;
 
   // Sorts the loops of one function as its source does.
   std::vector<int> position() const;

@@ -57,6 +57,15 @@ bool calls_in_place_of(const LoopTraits& caller, const LoopTraits& inlined) {
   });
 }
 
+// A loop that gains work, such as a division, still has its instructions. A far longer one has them
+// by chance.
+double share_kept_in_edit(const LoopTraits& before, const LoopTraits& after) {
+  constexpr size_t kInstructionsAroundDivision = 4;
+  const bool is_far_longer =
+      after.opcodes.size() > 2 * before.opcodes.size() + kInstructionsAroundDivision;
+  return is_far_longer ? 0 : kept_opcodes(before, after).share();
+}
+
 }  // namespace
 
 std::vector<uint32_t> opcodes_of_work(std::span<const Instruction> code) {
@@ -124,13 +133,23 @@ bool same_work(const LoopTraits& first, const LoopTraits& second) {
   return similarity(first.work, second.work) >= kSameWork;
 }
 
+KeptOpcodes kept_opcodes(const LoopTraits& before, const LoopTraits& after) {
+  KeptOpcodes opcodes;
+  for (auto next = before.opcodes.begin(); next != before.opcodes.end();
+       next = std::upper_bound(next, before.opcodes.end(), *next)) {
+    ++opcodes.all;
+    opcodes.kept += std::ranges::binary_search(after.opcodes, *next);
+  }
+  return opcodes;
+}
+
 // The same code is the best evidence, then the same work and calls. A line only breaks ties, since
 // a loop that is added or deleted puts another on it.
 double pairing_score(const LoopTraits& before, const LoopTraits& after) {
   if (calls_in_place_of(before, after) || calls_in_place_of(after, before)) return -1;
   const LoopOrigin& was = before.origin;
   return 1 + (before.bytes == after.bytes ? 1 : 0) + (before.opcodes == after.opcodes ? 1 : 0) +
-         2 * similarity(before.work, after.work) +
+         2 * share_kept_in_edit(before, after) + 2 * similarity(before.work, after.work) +
          (!before.calls.empty() && before.calls == after.calls ? 2 : 0) +
          (was.line > 0 && was.line == after.origin.line ? 0.1 : 0) +
          (!was.calls.empty() && was.calls == after.origin.calls ? 1 : 0);

@@ -68,6 +68,16 @@ LoopTraits loop_traits(const RegionAnalysis& analysis, const LoopOrigin& origin,
 
 // From 0, for nothing in common, to 1.
 double similarity(const WorkMix& first, const WorkMix& second);
+inline constexpr double kMostWork = 0.5;
+
+// Of the different opcodes of a loop's work, those that another loop has too.
+struct KeptOpcodes {
+  int kept = 0;
+  int all = 0;
+
+  double share() const { return all == 0 ? 0 : static_cast<double>(kept) / all; }
+};
+KeptOpcodes kept_opcodes(const LoopTraits& before, const LoopTraits& after);
 
 bool same_work(const LoopTraits& first, const LoopTraits& second);
 

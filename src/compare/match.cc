@@ -163,7 +163,7 @@ LoopMatches match_loops(std::vector<LoopTraits> before, std::vector<LoopTraits> 
                   places_of_unmistakable_loops(old_loops.main, new_loops.main))
         .move_pairs_to(pairs);
     pair_loops_that_share_source(pairs, old_loops.remainders, new_loops.remainders);
-    find_fused_loops(pairs);
+    find_fused_loops(pairs, new_loops.remainders);
     std::ranges::move(pairs, std::back_inserter(matches.pairs));
     matches.remainder_loops += old_loops.remainders.size() + new_loops.remainders.size();
   }

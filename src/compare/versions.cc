@@ -27,6 +27,7 @@ bool gives_way_to(const LoopTraits& loop, const LoopTraits& main) {
 
 bool share_source(const LoopTraits& first, const LoopTraits& second) {
   if (first.function != second.function) return false;
+  if (first.origin.is_line_of_all && similarity(first.work, second.work) < kMostWork) return false;
   if (first.origin.line > 0) return same_place(first.origin, second.origin);
   return !first.work.empty() && same_work(first, second);
 }

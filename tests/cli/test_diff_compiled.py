@@ -176,10 +176,28 @@ def test_a_deleted_loop_is_not_one_that_shares_only_its_loads(gate):
     gate(edited(summing + DOUBLING, DOUBLING + running), "-c", status=0)
 
 
-def test_an_integer_loop_is_known_by_its_instructions_after_it_has_moved(gate):
-    hashing = "for (int i = 0; i < n; i++) k = (k * 31 + ((char *)b)[i]) @;\n"
-    old, new = hashing.replace("@", "") + DOUBLING, DOUBLING + hashing.replace("@", "% n")
-    gate(edited(old + "*c = k;\n", new + "*c = k;\n"), "-c", status=3)
+HASH = "for (int i = 0; i < n; i++) k = k * 31 + ((char *)b)[i];\n*c = k;\n"
+SLOW_HASH = "for (int i = 0; i < n; i++) k = (k * 31 + ((char *)b)[i]) % n;\n*c = k;\n"
+
+
+@pytest.mark.parametrize("head, debug", [("", "-g0"), ('#line 1 "renamed.c"\n', "-g")])
+def test_an_integer_loop_is_known_by_its_instructions_after_it_has_moved(gate, head, debug):
+    source = edited(HASH + DOUBLING, DOUBLING + SLOW_HASH)
+    gate(f"#ifdef NEW\n{head}#endif\n{source}", "-c", debug, status=3)
+
+
+def test_a_loop_that_gains_a_division_is_not_the_new_one_before_it(gate):
+    gate(edited(HASH, DOUBLING + SLOW_HASH), "-c", "-g", status=3)
+
+
+def test_the_loops_of_a_function_on_one_line_are_no_remainders_of_each_other(gate):
+    source = ("unsigned f(double *restrict e, unsigned char *s, int n, unsigned m, unsigned k) { "
+              "for (int i = 0; i < n; i++) k = @ "
+              "for (int i = 0; i < n; i++) e[i] = e[i] * e[i] + 1.0; return k; }")
+    done = gate(old_and_new(source, "k * 31 + s[i];", "(k * 31 + s[i]) % m;\n"), "-c", "-g",
+                status=3)
+    assert sorted(each["verdict"] for each in json.loads(done.stdout)["loops"]) == [
+        "slower", "unchanged"]
 
 
 def test_a_call_for_errno_is_no_loop_that_was_inlined(gate):
