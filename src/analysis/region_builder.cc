@@ -128,6 +128,11 @@ void check_blocks(const Program& program, const FlowGraph& graph, std::span<cons
     reject_faults(program, range);
     if (std::ranges::binary_search(graph.undecodable, range.end))
       fail_undecodable(program, range.end);
+    // That would have been a loop.
+    const Instruction& last = graph.code(block).back();
+    if (is_direct_branch(last) && last.target < last.address &&
+        std::ranges::binary_search(graph.undecodable, last.target))
+      fail_undecodable(program, last.target);
     instructions += graph.blocks[block].count;
     check_region_size(program, graph.range(blocks[0]).begin, instructions);
   }

@@ -167,7 +167,8 @@ class RegionChooser {
       regions_.push_back(make_region());
     } catch (const Error& error) {
       if (!is_one_of_many) throw;
-      warnings_.push_back(fmt::format("{}, so {} is left out", error.what(), name));
+      warnings_.push_back(
+          fmt::format("{}, so {} is left out", error.what(), name.empty() ? "that code" : name));
     }
   }
 

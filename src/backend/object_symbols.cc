@@ -31,6 +31,29 @@ void add_mapped_data(std::vector<Symbol>& mapping, Image& image) {
   }
 }
 
+// On x86, hand-written code may give its tables a type, and often no size.
+std::vector<Symbol> mapping_by_types(const PlacedObject& object, const ELFObjectFileBase& file,
+                                     const Image& image) {
+  std::vector<Symbol> starts;
+  std::vector<Symbol> mapping;
+  for (const llvm::object::ELFSymbolRef& symbol : file.symbols()) {
+    const uint8_t type = symbol.getELFType();
+    if (type == llvm::ELF::STT_SECTION || type == llvm::ELF::STT_FILE || type == llvm::ELF::STT_TLS)
+      continue;
+    const auto address = placed_address(object, symbol);
+    const Section* section = address ? image.section_at(*address) : nullptr;
+    if (!section || !section->executable) continue;
+    const bool is_table = type == llvm::ELF::STT_OBJECT;
+    starts.push_back({is_table ? "$d" : "$x", *address});
+    const uint64_t size = symbol.getSize();
+    if (is_table && size > 0 && size < section->range().end - *address)
+      mapping.push_back({"$x", *address + size});
+  }
+  // What starts where a table ends comes after that end.
+  mapping.insert(mapping.end(), starts.begin(), starts.end());
+  return mapping;
+}
+
 // Hand-written code often gives no type, and Mach-O has none to give.
 bool names_function(const SymbolRef& symbol) {
   const bool global = (checked(symbol.getFlags()) & SymbolRef::SF_Global) != 0;
@@ -191,6 +214,7 @@ void add_symbols(const PlacedObject& object, const llvm::object::ObjectFile& fil
     }
   }
   for (const SymbolRef& symbol : file.symbols()) add_symbol(object, symbol, mapping, image);
+  if (elf && image.isa == Isa::X86) mapping = mapping_by_types(object, *elf, image);
   add_mapped_data(mapping, image);
   if (const auto* macho = llvm::dyn_cast<llvm::object::MachOObjectFile>(&file))
     add_macho_data_in_code(*macho, file.isRelocatableObject() ? object.range.begin : 0, image);

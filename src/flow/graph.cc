@@ -51,6 +51,19 @@ void sweep(const Image& image, AddressRange range, DecodeFunction decode, FlowGr
   }
 }
 
+// The sweep steps over what nothing before it leads to, though a later branch may.
+void add_skipped_targets(AddressRange range, FlowGraph& graph) {
+  const auto range_of = [](const Instruction& each) {
+    return AddressRange{each.address, each.end()};
+  };
+  for (const Instruction& each : graph.instructions) {
+    if (is_direct_branch(each) && each.target >= range.begin && each.target < each.address &&
+        !find_by_address(graph.instructions, each.target, range_of))
+      graph.undecodable.push_back(each.target);
+  }
+  std::ranges::sort(graph.undecodable);
+}
+
 // The loop behind a retpoline's call runs only in speculation.
 bool closes_speculation_trap(std::span<const Instruction> code, size_t jump) {
   return jump >= 3 && code[jump].target == code[jump - 2].address && code[jump - 3].is_call() &&
@@ -196,6 +209,7 @@ void FlowGraph::add_edge(int from, int to) {
 FlowGraph build_flow_graph(const Image& image, AddressRange range, DecodeFunction decode) {
   FlowGraph graph;
   sweep(image, range, decode, graph);
+  add_skipped_targets(range, graph);
   BlockBuilder(image, decode, graph).build();
   find_slots_of_calls(graph);
   const auto ends_path = [&](const Instruction& call) {

@@ -31,7 +31,7 @@ struct FlowGraph {
   // Indirect jumps whose targets are not known: tail calls, or tables that were not recognised.
   // Each is taken to lead to the blocks after it that nothing else leads to.
   std::vector<uint64_t> unresolved_jumps;
-  // Where control runs into bytes that are not an instruction.
+  // Where control runs or jumps into bytes that are not an instruction. Sorted.
   std::vector<uint64_t> undecodable;
 
   std::span<const Instruction> code(int block) const {

@@ -19,6 +19,8 @@ struct RegisterVotes {
   int aarch64 = 0;
   // AArch64 has an sp, a bl and an al too, so these only say which syntax x86 code would be in.
   bool has_shared_name = false;
+  // The state of a cipher is often called x0 or v0.
+  std::set<std::string_view> own_names;
 
   int total() const { return att + intel + aarch64; }
 
@@ -27,7 +29,7 @@ struct RegisterVotes {
       const size_t start = i;
       while (i < operands.size() && is_word_char(operands[i])) ++i;
       const std::string_view word = operands.substr(start, i - start);
-      if (word.empty()) continue;
+      if (word.empty() || own_names.contains(word)) continue;
       if (start > 0 && operands[start - 1] == '%') {
         att += is_x86_register(word) ? 2 : 0;
       } else if (is_aarch64_register(word)) {
@@ -40,6 +42,14 @@ struct RegisterVotes {
     }
   }
 };
+
+// The name that a line gives a meaning, or "".
+std::string_view name_defined_by(std::string_view first, std::string_view rest) {
+  if (is_any_of(first, {"%define", "%xdefine", "%idefine", ".set", ".equ"}))
+    return first_word(rest.substr(0, rest.find(',')));
+  if (rest.starts_with('=') || is_any_of(first_word(rest), {"equ", "textequ"})) return first;
+  return contains(first, "=") ? first.substr(0, first.find('=')) : "";
+}
 
 bool is_masm_line(std::string_view first, std::string_view rest) {
   const std::string_view second = first_word(rest);
@@ -111,7 +121,7 @@ bool names_register(std::string_view operands) {
   return votes.total() > 0;
 }
 
-Dialect recognise_dialect(std::span<const std::string_view> lines) {
+Dialect recognise_dialect(std::span<const std::string_view> lines, std::optional<Isa> isa) {
   Dialect dialect;
   RegisterVotes votes;
   bool masm = false;
@@ -143,6 +153,8 @@ Dialect recognise_dialect(std::span<const std::string_view> lines) {
       dialect.isa = Isa::X86;
       dialect.syntax = intel ? Syntax::Intel : Syntax::Att;
     }
+    if (const std::string_view name = name_defined_by(first, rest); is_aarch64_register(name))
+      votes.own_names.insert(name);
     if (!first.starts_with('.') || first.ends_with(':') || contains(rest, ";")) votes.count(rest);
     macro_adds_signs |= contains(rest.substr(0, rest.find(';')), "%\\");
     if (first == ".inst" || (masm && first.starts_with('|'))) ++votes.aarch64;
@@ -150,6 +162,7 @@ Dialect recognise_dialect(std::span<const std::string_view> lines) {
   }
   // With "%\a" in its body, a macro is called with registers that have no sign.
   if (macro_adds_signs) votes.att += std::exchange(votes.intel, 0);
+  if (isa == Isa::X86) votes.aarch64 = 0;
   if (!dialect.isa && votes.total() > 0) {
     dialect.isa = votes.aarch64 > votes.att + votes.intel ? Isa::AArch64 : Isa::X86;
     dialect.syntax =

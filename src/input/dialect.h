@@ -22,8 +22,10 @@ struct Dialect {
   bool is_for_apple = false;
 };
 
-// Goes by the registers and directives in the first few thousand lines.
-Dialect recognise_dialect(std::span<const std::string_view> lines);
+// Goes by the registers and directives in the first few thousand lines, and by the ISA if the user
+// named it.
+Dialect recognise_dialect(std::span<const std::string_view> lines,
+                          std::optional<Isa> isa = std::nullopt);
 
 // What the options say, or else the dialect, or else the defaults.
 AssemblyOptions assembly_options(const Dialect& dialect, const LoadOptions& options);

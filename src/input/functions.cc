@@ -54,7 +54,13 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
   bool after_call = false;
   size_t run_length = 0;
   if (reached) survey.runs.push_back({{range.begin, range.begin}});
+  bool is_only_padding = false;
   for (uint64_t address = range.begin; address < range.end;) {
+    // A label that marks the end of a function, and the alignment of the table behind it.
+    if (is_only_padding && image.data_at(address) && !image.symbol_at(address).empty()) {
+      survey.runs.pop_back();
+      reached = is_only_padding = false;
+    }
     if (const AddressRange* data = reached ? nullptr : image.data_at(address)) {
       address = image.code_after(*data);
       continue;
@@ -74,7 +80,9 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
       survey.runs.push_back({{address, end}, reached});
       reached = true;
       run_length = 0;
+      is_only_padding = survey.runs.size() > 1;
     }
+    is_only_padding &= idle;
     if (reached && ++run_length > kMaxFunctionInstructions) {
       // It will be refused if it is chosen, so there is no need to find its end.
       survey.runs.back().range.end = range.end;

@@ -18,19 +18,20 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 // None of these changes the bytes of the code. Every extension is always on.
 bool is_idle_directive(std::string_view name) {
   return starts_with_any(name, {".cfi_", ".seh_", ".cv_", ".addrsig", ".aeabi_", ".weak_def"}) ||
-         is_any_of(name, {".arch", ".arch_extension", ".cpu", ".symver", ".reloc", ".print",
-                          ".warning", ".cg_profile", ".pseudoprobe", ".loc_label", ".gnu_attribute",
-                          ".eabi_attribute", ".variant_pcs", ".title", ".sbttl", ".psize", ".list",
-                          ".nolist", ".largecomm", ".stabs", ".stabn", ".stabd", ".code64",
-                          // Mach-O
-                          ".build_version", ".macosx_version_min", ".ios_version_min", ".loh",
-                          ".private_extern", ".no_dead_strip", ".alt_entry", ".zerofill", ".tbss",
-                          ".data_region", ".end_data_region", ".weak_reference", ".linker_option",
-                          // COFF
-                          ".def", ".scl", ".endef", ".linkonce", ".secrel32", ".secidx", ".rva",
-                          ".safeseh",
-                          // An undefined symbol serves as well as reserved space.
-                          ".comm", ".lcomm", ".local"});
+         is_any_of(
+             name,
+             {".arch", ".arch_extension", ".cpu", ".symver", ".reloc", ".print", ".warning",
+              ".cg_profile", ".pseudoprobe", ".loc_label", ".gnu_attribute", ".eabi_attribute",
+              ".variant_pcs", ".title", ".sbttl", ".psize", ".list", ".nolist", ".largecomm",
+              ".stabs", ".stabn", ".stabd", ".code64", ".func", ".endfunc",
+              // Mach-O
+              ".build_version", ".macosx_version_min", ".ios_version_min", ".loh",
+              ".private_extern", ".no_dead_strip", ".alt_entry", ".zerofill", ".tbss",
+              ".data_region", ".end_data_region", ".weak_reference", ".linker_option",
+              // COFF
+              ".def", ".scl", ".endef", ".linkonce", ".secrel32", ".secidx", ".rva", ".safeseh",
+              // An undefined symbol serves as well as reserved space.
+              ".comm", ".lcomm", ".local"});
 }
 
 // Whether the symbol that a directive starts with is spelt as in C++: "A::f(int, int)".
@@ -53,7 +54,7 @@ bool describes_demangled_symbol(std::string_view name, std::string_view operands
 std::optional<std::string> without_nop_fill(std::string_view name, std::string_view operands) {
   if (!is_any_of(name, {".p2align", ".balign", ".align"})) return std::nullopt;
   const std::vector<std::string_view> parts = split_operands(operands);
-  if (parts.size() < 2 || !is_any_of(parts[1], {"0x90"})) return std::nullopt;
+  if (parts.size() < 2 || !is_any_of(parts[1], {"0x90", "144"})) return std::nullopt;
   if (parts.size() == 2) return fmt::format("{} {}", name, parts[0]);
   return fmt::format("{} {},,{}", name, parts[0], parts[2]);
 }
@@ -87,6 +88,7 @@ void GnuDirectives::add(std::string_view statement) {
   const std::string name = to_lower(written);
   names_sections_ |= is_any_of(name, {".section", ".pushsection", ".text", ".data"});
   aligns_ |= is_any_of(name, {".align", ".p2align", ".balign"});
+  open_conditions_ += name.starts_with(".if") - (name == ".endif" && open_conditions_ > 0);
   source_.is_compiled |= name == ".file" || name == ".ident";
   if (is_any_of(name, {".extern", ".globl", ".global", ".weak", ".comm", ".lcomm"})) {
     for (const std::string_view symbol : split_operands(operands)) source_.declared.insert(symbol);
@@ -190,8 +192,9 @@ void GnuDirectives::enter_section(std::string_view directive, std::string_view o
                               !contains(name, "_array");
   const bool reserved = starts_with_any(name, {".bss", ".tbss", ".lbss"});
   if (directive == ".pushsection") sections_.push_back(sections_.back());
-  sections_.back() = {is_ignored_section(name), sections_.back().current};
-  if (sections_.back().current) name = "ignored";
+  const bool is_ignored = is_ignored_section(name);
+  sections_.back() = {is_ignored && !may_be_skipped(), sections_.back().current};
+  if (is_ignored) name = "ignored";
   // LLVM has fixed flags for the names that it knows.
   if (name != ".text") name = ":" + name;
   const std::string quoted = macro_depth_ > 0 ? '"' + name + '"' : quote_symbol(name);

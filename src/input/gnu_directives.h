@@ -22,6 +22,8 @@ class GnuDirectives {
   void note_instruction(std::string_view statement);
   // Whether labels and data are being left out.
   bool in_ignored_section() const { return sections_.back().current && macro_depth_ == 0; }
+  // In a condition or a macro's body, of which only the assembler knows whether it counts.
+  bool may_be_skipped() const { return open_conditions_ > 0 || macro_depth_ > 0; }
 
  private:
   // Whether they are ignored.
@@ -39,6 +41,7 @@ class GnuDirectives {
   Source& source_;
   std::vector<SectionPair> sections_{1};
   int macro_depth_ = 0;
+  int open_conditions_ = 0;
   bool names_sections_ = false;
   bool aligns_ = false;
   bool follows_data_ = false;

@@ -206,7 +206,10 @@ class GnuReader {
       intel_ = is_any_of(name, {".intel_syntax"});
       source_.add(intel_ ? ".intel_syntax noprefix" : ".att_syntax");
     } else if (is_any_of(name, {".code16", ".code32"})) {
-      fail("{}:{}: only 64-bit code can be analysed: {}", source_.name, source_.line, text);
+      constexpr std::string_view kReason = "only 64-bit code can be analysed";
+      if (!directives_.may_be_skipped())
+        fail("{}", describe_line(source_, source_.line, kReason, text));
+      source_.add_fault(kReason, text);
     } else {
       directives_.add(text);
     }

@@ -111,7 +111,7 @@ std::vector<std::string_view> checked_lines(const std::string& name, std::string
 
 Source read_assembly(const std::string& name, std::span<const std::string_view> lines,
                      const LoadOptions& options, bool is_preprocessed) {
-  const Dialect dialect = recognise_dialect(lines);
+  const Dialect dialect = recognise_dialect(lines, options.isa);
   Source source{name, assembly_options(dialect, options)};
   if (is_preprocessed) source.original_lines = lines_before_preprocessing(lines);
   if (dialect.assembler == Assembler::Masm) {

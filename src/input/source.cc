@@ -4,15 +4,14 @@
 
 #include <algorithm>
 
-#include "backend/decoder.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "input/data_among_code.h"
 #include "input/intel_arithmetic.h"
 #include "input/later_constants.h"
 #include "input/respell.h"
 #include "input/stray_names.h"
 #include "input/words.h"
-#include "isa/control.h"
 
 namespace portent {
 namespace {
@@ -94,52 +93,14 @@ bool pad_to_listed_lengths(Source& source, const Assembly& assembly) {
   return changed;
 }
 
-// Instructions that an assembler does not know are written as .byte or .inst. So are AArch64's
-// jump tables, but as distances between labels.
-bool may_spell_instruction(std::string_view statement) {
-  return !statement.starts_with('.') ||
-         (is_any_of(first_word(statement), {".byte", ".inst", ".nops"}) &&
-          !contains(statement, "(.L"));
-}
-
-// A fill is code if it is of nops, or if there is no other code that it could be the data of.
-bool fills_with_code(std::string_view statement, std::span<const uint8_t> bytes, Isa isa,
-                     bool has_other_code) {
-  if (!is_any_of(first_word(statement), {".fill", ".skip", ".space"})) return false;
-  const auto first = decode(isa, bytes, 0);
-  if (!first || std::ranges::all_of(first->bytes(), [](uint8_t byte) { return byte == 0; }))
-    return false;
-  return !has_other_code || (is_filler(*first) && first->flow != Flow::Trap);
-}
-
 Statement::Kind statement_kind(AssembledPiece::Kind kind) {
   if (kind == AssembledPiece::Kind::Instruction) return Statement::Kind::Instruction;
   return kind == AssembledPiece::Kind::Padding ? Statement::Kind::Padding : Statement::Kind::Data;
 }
 
-// Compiler Explorer hides the sections, so a variable of one byte seems to be in the code. It has a
-// label, and no instruction follows it before the next.
-bool is_byte_variable(const Source& source, std::span<const AssembledPiece> from_here,
-                      const Image& image) {
-  constexpr size_t kMostPiecesSeen = 64;
-  for (size_t i = 0; i < std::min(from_here.size(), kMostPiecesSeen); ++i) {
-    const AssembledPiece& piece = from_here[i];
-    if (piece.range.size() == 0) continue;
-    const bool is_named = !image.symbol_at(piece.range.begin).empty();
-    if (i > 0 && is_named) break;
-    const std::string_view text = source.statements[piece.statement].text;
-    if ((i == 0 && !is_named) || !text.starts_with('.') || contains(text, ",")) return false;
-  }
-  return first_word(source.statements[from_here[0].statement].text) == ".byte";
-}
-
 void add_statements(const Source& source, std::span<const AssembledPiece> pieces,
                     Program& program) {
   auto lines = std::make_shared<LineTable>(source.files, source.producer);
-  const bool has_instructions = std::ranges::any_of(pieces, [](const AssembledPiece& piece) {
-    return piece.kind == AssembledPiece::Kind::Instruction;
-  });
-  bool in_variable = false;
   for (const AssembledPiece& piece : pieces) {
     if (piece.range.size() == 0) continue;
     const SourceStatement& origin = source.statements[piece.statement];
@@ -149,14 +110,6 @@ void add_statements(const Source& source, std::span<const AssembledPiece> pieces
                            !contains(origin.written, "\\");
     program.statements.push_back({piece.range, origin.line, kind, spelt_out ? origin.written : ""});
     lines->add(piece.range, origin.compiled_from);
-    in_variable = kind == Statement::Kind::Data && has_instructions &&
-                  ((in_variable && program.image.symbol_at(piece.range.begin).empty()) ||
-                   is_byte_variable(source, pieces.subspan(&piece - pieces.data()), program.image));
-    if (kind == Statement::Kind::Data && (in_variable || !may_spell_instruction(origin.text)) &&
-        !fills_with_code(origin.text, program.image.bytes(piece.range), program.image.isa,
-                         has_instructions)) {
-      program.image.data_in_code.push_back(piece.range);
-    }
   }
   if (!lines->empty()) program.debug_info = std::move(lines);
 }
@@ -244,6 +197,7 @@ Program program_from_source(Source source) {
   std::ranges::stable_sort(assembly.pieces, {},
                            [](const AssembledPiece& piece) { return piece.range.begin; });
   add_statements(source, assembly.pieces, program);
+  program.image.data_in_code = find_data_among_code(source, assembly.pieces, program.image);
   add_faults(source, assembly, program);
   program.comment_regions = pair_markers(program, markers, program.warnings);
   // The statements' text may point into these.

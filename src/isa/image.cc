@@ -72,7 +72,7 @@ std::optional<uint64_t> Image::address_of_file_offset(uint64_t offset) const {
 bool is_generated_label(std::string_view name) {
   return name.starts_with('.') || name.starts_with('$') || name.starts_with("LBB") ||
          name.starts_with("Lloh") || name.starts_with("ltmp") || name.starts_with("Ltmp") ||
-         name.starts_with("Lfunc") || name.ends_with(".localalias");
+         name.starts_with("Lfunc") || name.starts_with("L$") || name.ends_with(".localalias");
 }
 
 void sort_symbols(std::vector<Symbol>& symbols) {

@@ -132,7 +132,7 @@ struct Image {
   std::optional<uint64_t> address_of_file_offset(uint64_t offset) const;
 };
 
-// A label that a compiler or assembler made up: ".L3", "LBB0_1", "$LN4@f", "f.localalias".
+// A label that a compiler or assembler made up: ".L3", "LBB0_1", "$LN4@f", "L$oop", "f.localalias".
 bool is_generated_label(std::string_view name);
 
 // Sorts by address, the most telling name of each address first.

@@ -161,6 +161,8 @@ class MasmReader {
       source_.add_made(fmt::format(".nops {0}, {0}", operands), line);
     } else if (is_any_of(mnemonic, {"align"})) {
       source_.add_made(".balign " + operands_.expression(operands), line);
+    } else if (is_any_of(line, {"even"})) {
+      source_.add(".balign 2", line);
     } else if (const std::string_view data = data_directive_for(mnemonic); !data.empty()) {
       source_.add_made(respell_intel(fmt::format(
                            "{} {}", data, operands_.expression(with_character_codes(operands)))),

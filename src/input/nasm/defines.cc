@@ -1,6 +1,7 @@
 #include "input/nasm/defines.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -34,8 +35,25 @@ const std::string* NasmDefines::find(std::string_view name) const {
   return found == lower_case_.end() ? nullptr : &found->second;
 }
 
+// "xmm %+ i" and "xmm%[i]" join two words into one.
+bool NasmDefines::take_paste(std::string_view& text, Expansion& expansion) const {
+  if (text.starts_with("%+")) {
+    expansion.text.erase(expansion.text.find_last_not_of(" \t") + 1);
+    text = trim(text.substr(2));
+  } else if (const std::string_view name =
+                 text.starts_with("%[") ? peek_nasm_name(text.substr(2)) : "";
+             !name.empty() && text.substr(2 + name.size()).starts_with(']')) {
+    append(name, expansion);
+    text.remove_prefix(name.size() + 3);
+  } else {
+    return false;
+  }
+  return expansion.has_pasted = true;
+}
+
 void NasmDefines::append(std::string_view text, Expansion& expansion) const {
   while (!text.empty()) {
+    if (take_paste(text, expansion)) continue;
     const std::string_view name = peek_nasm_name(text);
     const size_t length =
         is_nasm_quote(text[0]) ? skip_nasm_string(text, 0) : std::max<size_t>(name.size(), 1);
@@ -56,6 +74,8 @@ void NasmDefines::append(std::string_view text, Expansion& expansion) const {
 std::string NasmDefines::expand(std::string_view text) const {
   Expansion expansion;
   append(text, expansion);
+  // The new word may be a name too.
+  if (expansion.has_pasted) append(std::exchange(expansion.text, ""), expansion);
   return std::move(expansion.text);
 }
 

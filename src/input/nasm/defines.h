@@ -21,9 +21,11 @@ class NasmDefines {
     // A name is not replaced within its own text.
     std::vector<const std::string*> open;
     size_t replacements = 0;
+    bool has_pasted = false;
   };
 
   const std::string* find(std::string_view name) const;
+  bool take_paste(std::string_view& text, Expansion& expansion) const;
   void append(std::string_view text, Expansion& expansion) const;
 
   std::unordered_map<std::string, std::string> exact_;

@@ -22,15 +22,16 @@ NasmLineFeed::NasmLineFeed(std::span<const std::string_view> lines, Source& sour
                            Evaluate evaluate)
     : lines_(lines), source_(source), evaluate_(std::move(evaluate)) {
   std::vector<size_t> open;
-  size_t last_assignment = 0;
+  size_t last_changing = 0;
   for (size_t i = 0; i < lines.size(); ++i) {
     const std::string_view keyword = first_word(lines[i].substr(0, lines[i].find(';')));
     if (is_any_of(keyword, {"%rep"})) {
       open.push_back(i);
-    } else if (is_any_of(keyword, {"%assign", "%define", "%xdefine", "%idefine"})) {
-      last_assignment = i;
+    } else if (is_any_of(keyword, {"%assign", "%define", "%xdefine", "%idefine", "%undef"}) ||
+               mentions_here(lines[i])) {
+      last_changing = i;
     } else if (is_any_of(keyword, {"%endrep"}) && !open.empty()) {
-      if (last_assignment > open.back()) ends_.emplace(open.back(), i);
+      if (last_changing > open.back()) ends_.emplace(open.back(), i);
       open.pop_back();
     }
   }

@@ -13,8 +13,8 @@
 namespace portent {
 
 // Hands out NASM's lines in the order in which it reads them, and keeps Source::line in step. It
-// joins lines that end in a backslash, and replays a %rep whose body assigns, since each of its
-// passes is other code. Any other %rep is left to the assembler.
+// joins lines that end in a backslash, and replays a %rep whose body assigns or uses "$", since
+// each of its passes is other code. Any other %rep is left to the assembler.
 class NasmLineFeed {
  public:
   using Evaluate = std::function<int64_t(std::string_view)>;

@@ -120,4 +120,8 @@ uint64_t take_nasm_float(std::string_view& text, int bytes) {
   fail("only floating-point numbers of 32 and 64 bits are supported");
 }
 
+bool mentions_here(std::string_view text) {
+  return contains(text, "$") && std::ranges::count(split(text, " \t,+-*()[]"), "$") > 0;
+}
+
 }  // namespace portent

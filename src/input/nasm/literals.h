@@ -27,4 +27,7 @@ bool starts_with_nasm_float(std::string_view text);
 // Removes that number, and returns its bits in a format of 4 or 8 bytes.
 uint64_t take_nasm_float(std::string_view& text, int bytes);
 
+// Whether it has a "$" for the line's own address.
+bool mentions_here(std::string_view text);
+
 }  // namespace portent

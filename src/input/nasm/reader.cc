@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -9,6 +10,7 @@
 #include "input/nasm/labels.h"
 #include "input/nasm/line_feed.h"
 #include "input/nasm/literals.h"
+#include "input/nasm/sections.h"
 #include "input/nasm/symbols.h"
 #include "input/respell.h"
 #include "input/words.h"
@@ -24,21 +26,21 @@ constexpr int64_t kNop = 0x90;
 
 struct NasmLine {
   int number = 0;
+  // Tells the passes through a %rep apart.
+  size_t serial = 0;
   std::string label;
   // With %define names replaced.
   std::string_view statement;
   std::string_view written;
   std::string_view comment;
   std::string_view scope;
+  // 0 for the first section of code.
+  int section = 0;
   bool default_relative = false;
 };
 
 // What "$" stands for in code.
-std::string label_of_line(const NasmLine& line) { return fmt::format(".Lline{}", line.number); }
-
-bool mentions_here(std::string_view text) {
-  return contains(text, "$") && std::ranges::count(split(text, " \t,+-*()[]"), "$") > 0;
-}
+std::string label_of_line(const NasmLine& line) { return fmt::format(".Lline{}", line.serial); }
 
 // `nasm -E` spells "align 16" as "times (((16) - (($-$$) % (16))) % (16)) nop", and alignb with
 // resb.
@@ -62,7 +64,8 @@ class NasmReader {
       : source_(source), labels_(lines) {}
 
   void survey_line(std::string_view text) {
-    NasmLine line{.number = source_.line, .default_relative = default_relative_};
+    NasmLine line{
+        .number = source_.line, .serial = code_.size(), .default_relative = default_relative_};
     line.comment = take_nasm_comment(text);
     line.written = text;
     try {
@@ -74,13 +77,15 @@ class NasmReader {
       if (std::optional<std::string> align = as_alignment(text)) text = source_.keep(*align);
       if (text.starts_with('%')) {
         read_preprocessor_line(text, line);
-      } else if (text = expand(text); !text.empty() && !read_directive(text)) {
+      } else if (text = expand(text);
+                 !text.empty() && !read_directive(text, line.written.starts_with('['))) {
         survey_statement(text, line);
       }
     } catch (const Error& error) {
       fail("{}", describe_line(source_, source_.line, error.what(), line.written));
     }
     line.scope = scope_;
+    line.section = code_section_;
     if (!line.label.empty() || !line.statement.empty() || !line.comment.empty()) {
       code_.push_back(std::move(line));
     }
@@ -96,8 +101,11 @@ class NasmReader {
 
   void add_code() {
     symbols_.forget_guesses();
+    int section = 0;
     for (const NasmLine& line : code_) {
       source_.line = line.number;
+      if (std::exchange(section, line.section) != line.section)
+        source_.add_made(section == 0 ? ".text" : fmt::format(".section .text.{},\"ax\"", section));
       if (!line.label.empty()) source_.add_made(quote_symbol(line.label) + ":");
       try {
         if (!line.statement.empty()) add_statement(line);
@@ -145,16 +153,22 @@ class NasmReader {
     }
   }
 
-  bool read_directive(std::string_view rest) {
+  void enter_section(std::string_view operands) {
+    const std::string_view name = first_word(operands);
+    const std::optional<int> code = sections_.number_of_code(operands);
+    code_section_ = code.value_or(code_section_);
+    data_ =
+        code ? nullptr
+             : &data_ends_.try_emplace(name, nasm_symbol(fmt::format("at {}", name))).first->second;
+  }
+
+  bool read_directive(std::string_view rest, bool in_brackets) {
     const std::string_view keyword = take_word(rest);
     if (is_any_of(keyword, {"section", "segment"})) {
-      const bool code =
-          contains(to_lower(rest), "text") || contains(rest, "exec") || contains(rest, "code");
-      const std::string_view name = first_word(rest);
-      data_ = code && !contains(rest, "noexec")
-                  ? nullptr
-                  : &data_ends_.try_emplace(name, nasm_symbol(fmt::format("at {}", name)))
-                         .first->second;
+      if (!in_brackets) usual_section_ = rest;
+      enter_section(rest);
+    } else if (keyword == "__SECT__" || keyword == "__?SECT?__") {
+      enter_section(usual_section_);
     } else if (is_any_of(keyword, {"struc"})) {
       open_structure(rest);
     } else if (is_any_of(keyword, {"endstruc"}) && data_ == &structure_end_) {
@@ -215,8 +229,16 @@ class NasmReader {
     }
   }
 
-  void measure_data(std::string_view text) {
+  void warn_of_code_in_data(std::string_view statement) {
+    if (std::exchange(warned_of_code_in_data_, true)) return;
+    source_.warnings.push_back(describe_line(
+        source_, source_.line, "code in a section of data is left out; mark the section as `exec`",
+        statement));
+  }
+
+  void measure_data(std::string_view statement) {
     try {
+      std::string_view text = statement;
       std::string_view word = take_nasm_name(text);
       uint64_t count = 1;
       if (is_any_of(word, {"times"})) {
@@ -233,6 +255,7 @@ class NasmReader {
         data_->constant +=
             count * unit * translate_nasm_data(text, unit, symbols_.lookup_at(place)).size();
       } else {
+        if (names_register(text)) warn_of_code_in_data(statement);
         lose_track_of_data();
       }
     } catch (const Error&) {
@@ -307,6 +330,11 @@ class NasmReader {
   NasmSymbols symbols_;
   std::vector<NasmLine> code_;
   std::string_view scope_;
+  NasmSections sections_;
+  int code_section_ = 0;
+  // The last that was named without brackets, to which __SECT__ returns.
+  std::string_view usual_section_ = ".text";
+  bool warned_of_code_in_data_ = false;
   // How far each data section has got, and which is current; null in code.
   std::map<std::string_view, NasmValue> data_ends_;
   NasmValue* data_ = nullptr;

@@ -1,0 +1,92 @@
+"""Layouts of hand-written assembly. On Skylake an `imul` takes 3 cycles."""
+import subprocess
+
+import pytest
+
+LOOP = "{0}: imul %rax, %rax; dec %ecx; jnz {0}; ret\n"
+MASK = ".byte 15,14,13,12,11,10,9,8,7,6,5,4,3,2,1,0\n"
+IMUL = ".byte 0x48,0x0f,0xaf,0xc0\n"
+
+
+def found(portent, text, *flags):
+    """The kind and cycles of each region, where nothing is warned of."""
+    report = portent.json("analyze", "-", "--cpu", "skylake", *flags, stdin=text)
+    assert report["warnings"] == []
+    return [(each["kind"], round(each["cycles"])) for each in report["regions"]]
+
+
+@pytest.mark.parametrize("table", [
+    MASK, ".Lmask: " + MASK, "mask: " + MASK + ".p2align 4\n", ".Lzeros: .byte 0,0,0,0\n.long 1\n",
+    "end_of_f:\n.p2align 6\n.Lmask: " + MASK])
+def test_a_table_of_bytes_between_functions_is_no_code(portent, table):
+    text = "f:\n" + LOOP.format(".L1") + table + "g:\n" + LOOP.format(".L2")
+    assert found(portent, text) == [("loop", 3)] * 2
+
+
+def test_bytes_that_only_a_later_branch_leads_to_are_code(portent):
+    text = f"f: jmp .Lenter\n.Ltop: {IMUL}.p2align 3\n.Lenter: {IMUL}dec %ecx; jnz .Ltop; ret\n"
+    assert found(portent, text) == [("loop", 6)]
+    wrong = text.replace(IMUL, ".byte 0x06\n", 1)
+    assert "not an x86-64" in portent.run("-", "--cpu", "skylake", stdin=wrong, status=1).stderr
+
+
+def test_a_function_may_be_all_bytes(portent):
+    text = "f:\n" + LOOP.format(".L1") + "g: " + IMUL + ".byte 0xc3\n"
+    assert [kind for kind, _ in found(portent, text)] == ["loop", "block"]
+
+
+def test_an_object_s_table_is_known_by_its_type(portent, tmp_path):
+    table = ".type k, @object\nk: .short 0xfeeb\n"
+    text = ".globl f\nf:\n" + LOOP.format(".L1") + table + "g:\n" + LOOP.format(".L2")
+    subprocess.run(["clang-22", "--target=x86_64-linux", "-xassembler", "-c", "-", "-o", "k.o"],
+                   input=text, text=True, cwd=tmp_path, check=True)
+    regions = portent.json("analyze", tmp_path / "k.o", "--cpu", "skylake")["regions"]
+    assert [each["id"] for each in regions] == ["f:1", "g:1"]
+
+
+@pytest.mark.parametrize("head, tail", [
+    ("v0 = %rax\n", ""), (".set v0, %rax\n", ""), ("bits 64\n%define v0 rax\n", ""),
+    ("v0 equ rax\n.code\nf PROC\n", "f ENDP\n")])
+def test_an_x86_register_may_get_the_name_of_one_of_arm_s(portent, head, tail):
+    text = head + "top:\n" + "imul v0, v0\n" * 2 + "jmp top\n" + tail
+    assert found(portent, text) == [("loop", 6)]
+
+
+@pytest.mark.parametrize("skipped", ['.section .note.GNU-stack,"",@progbits', ".code32"])
+@pytest.mark.parametrize("around", [".ifdef OTHER\n{}\n.endif\n", ".macro unused\n{}\n.endm\n"])
+def test_a_directive_that_is_skipped_changes_nothing(portent, around, skipped):
+    assert found(portent, ".text\n" + around.format(skipped) + LOOP.format("top")) == [("loop", 3)]
+
+
+NASM_LOOP = "f:\n.top: imul rax, rax\n{}\ndec ecx\njnz .top\nret\n"
+
+
+@pytest.mark.parametrize("head, middle, cycles", [
+    ("[section .rodata]\nk: dq 1\n__SECT__", "", 3),
+    ("section .hot progbits EXEC\nsection .data\nsection .hot", "", 3),
+    ("section .rodata.decode\nk: resb 4\nsection .text", "", 3),
+    ("", "jz .rare\n.back:\nsection .text.cold\n.rare: jmp .back\nsection .text\nimul rax, rax", 6),
+    ("", "%rep 2\njz $+2\nimul rax, rax\n%endrep", 9),
+    ("%assign i 8\n%define m8 rax", "imul r %+ i, rax\nimul rax, r%[i]\nimul m %+ i, rax", 12)])
+def test_nasm_s_sections_and_pasted_names(portent, head, middle, cycles):
+    text = f"bits 64\n{head}\n" + NASM_LOOP.format(middle)
+    assert found(portent, text, "--function", "f") == [("loop", cycles)]
+
+
+def test_nasm_s_code_among_data_is_not_dropped_in_silence(portent):
+    text = "bits 64\n" + NASM_LOOP.format("") + "section .data\nadd eax, 1\n"
+    assert "<stdin>:9: code in a section of data" in portent.run("-", stdin=text).stderr
+
+
+def test_a_local_label_of_perlasm_starts_no_function(portent):
+    text = "bits 64\nf: jmp $L$top\nalign 16\n$L$top: imul rax, rax\njnz $L$top\nret\n"
+    assert [each["id"] for each in portent.regions(text, "skylake")] == ["f:1"]
+
+
+@pytest.mark.parametrize("head, body", [
+    ("a0 textequ <rax>", "top: imul a0, a0"),
+    ("x$ = 8", "top: imul rax, rax\nIF 0\nimul rax, rax\nENDIF"),
+    ("", "EVEN\ntop:imul rax, rax")])
+def test_masm_as_people_write_it(portent, head, body):
+    text = f"{head}\n.code\nf PROC\n{body}\njnz top\nret\nf ENDP\nEND\nlater: jmp later\n"
+    assert found(portent, text) == [("loop", 3)]
