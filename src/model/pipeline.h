@@ -77,6 +77,7 @@ struct RenameParameters {
   int renamed_loads = 0;
   bool learns_renamed_stores = false;
   bool renames_only_latest_store = false;
+  int narrow_store_delay = 0;
   int unfolding_latency = 0;
   PortMask unfolding_ports = 0;
   // What runs the uops that the renamer inserts or fails to eliminate.

@@ -85,6 +85,7 @@ PipelineSettings settings_of(RenameParameters& p) {
           {"renamed_loads", &p.renamed_loads},
           {"learns_renamed_stores", &p.learns_renamed_stores},
           {"renames_only_latest_store", &p.renames_only_latest_store},
+          {"narrow_store_delay", &p.narrow_store_delay},
           {"unfolding_latency", &p.unfolding_latency},
           {"unfolding_ports", &p.unfolding_ports},
           {"integer_ports", &p.integer_ports},

@@ -161,7 +161,8 @@ class DependencyLinker {
     const AccessPattern& pattern = memory_.patterns[index_];
     if (pattern.forwarding == Forwarding::None) return;
     const StepNodes& store = parts_[pattern.store];
-    Edge edge{store.renamed_value, node_, 0, pattern.store_distance, Edge::Carrier::Memory};
+    Edge edge{store.renamed_value, node_, renaming_latency(pattern), pattern.store_distance,
+              Edge::Carrier::Memory};
     if (pattern.forwarding != Forwarding::Renamed) {
       edge.from = store.store_data;
       edge.latency = forwarding_latency(pattern) - graph_.nodes[node_].latency;
@@ -175,6 +176,13 @@ class DependencyLinker {
     if (pattern.forwarding != Forwarding::Failed) return;
     if (const auto wait = wait_for_retirement(body_, memory_, parts_, graph_, index_))
       add_edge(*wait);
+  }
+
+  // An update or setcc has its result in a register of its own. A move probably has to cut it out.
+  float renaming_latency(const AccessPattern& pattern) const {
+    const Instruction& store = *body_.steps[pattern.store].instruction;
+    const bool is_cut_out = store.memory->bytes < 4 && store.form->operation == Operation::Move;
+    return is_cut_out ? static_cast<float>(body_.pipeline.rename.narrow_store_delay) : 0;
   }
 
   float forwarding_latency(const AccessPattern& pattern) const {

@@ -126,6 +126,8 @@ BACK_END = {
     "only side by side": ("movlps xmm0, [rsi]; nop; movhps xmm0, [rsi+8]", 4),
 
     "a byte in memory is renamed": ("add byte ptr [rsi], 1", 1),
+    "a cycle later after a plain store": ("mov al, [rsi]; add al, 1; mov [rsi], al", 3),
+    "but not after a wide one": ("xor eax, eax; mov al, [rsi]; imul eax, eax; mov [rsi], eax", 4),
     "so is an operand": ("imul eax, [rsi]; mov [rsi], eax", 3.01),
     "even under another name": ("mov rcx, rsi; mov eax, [rsi]; inc eax; mov [rcx], eax", 1),
     "or as a global": ("mov eax, [rip+counter]; inc eax; mov [rip+counter], eax", 1.01),
