@@ -145,11 +145,12 @@ def measured(portent, body):
     ("mov rdx, [rbp - 8]\nfld tbyte ptr [rdx]\nfmulp st(2), st(0)\ndec ecx\njnz top", "own"),
     ("mov [rsi + rcx], dl\ninc rcx\nmov rdx, [rdi + 8]\nsub rdx, [rdi]\nsar rdx, 2\n"
      "cmp rcx, rdx\njb top", "own"),
-    ("inc rcx\nmovzx edx, byte ptr [rdi + 26]\ncmp rcx, rdx\njb top", "own"),
-    ("add dl, 1\njnc top", "own"),
-    ("inc edx\ncmp dl, bl\njl top", "own"),
+    *((8 * "nop\n" + byte_test, "own") for byte_test in [
+        "inc rcx\nmovzx edx, byte ptr [rdi + 26]\ncmp rcx, rdx\njb top",
+        "add dl, 1\njnc top", "inc edx\ncmp dl, bl\njl top", "dec byte ptr [rdi]\njnz top",
+        "mov dl, [rbp - 1]\ninc dl\nmov [rbp - 1], dl\ncmp dl, [rbp - 9]\njb top"]),
+    ("add dl, 1\njnc top", "substituted"),
     ("dec dx\njnz top", "own"),
-    ("mov dl, [rbp - 1]\ninc dl\nmov [rbp - 1], dl\ncmp dl, [rbp - 9]\njb top", "own"),
     ("lea rcx, [rcx - 1]\njrcxz done\njmp top\ndone:", "own"),
     ("add edx, 8\ncmp edx, 15\njbe top", "substituted"),
     ("mov rdi, [rdi]\ntest rdi, rdi\njnz top", "substituted"),

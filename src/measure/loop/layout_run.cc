@@ -121,15 +121,18 @@ class LayoutRun {
   }
 
   bool own_exit_test_works_from_zero() {
-    // The last two are what a counter of one byte reaches, without and with a sign.
-    constexpr int kLimits[] = {kMostTrips, UINT8_MAX - kSpareTrips, INT8_MAX - kSpareTrips};
+    std::vector<int> limits = {kMostTrips};
+    // What a counter of one byte reaches, without and with a sign. Runs of a short loop would be
+    // too brief for their ends to cancel.
+    if (plan_.body->code.size() > kShortLoopInstructions)
+      limits.insert(limits.end(), {UINT8_MAX - kSpareTrips, INT8_MAX - kSpareTrips});
     const std::optional<LoopLayout> layout = with_counter_at_zero(*plan_.body, plan_.layout);
     if (!layout) return false;
     const bool had_open_link = has_open_link(*plan_.body, plan_.layout, std::nullopt);
     plan_.layout = *layout;
     plan_.control = find_trip_control(*plan_.body, plan_.layout, 1);
     try {
-      return std::ranges::any_of(kLimits, [&](int most) { return own_exit_test_works(most); }) &&
+      return std::ranges::any_of(limits, [&](int most) { return own_exit_test_works(most); }) &&
              (had_open_link || !has_open_link(*plan_.body, plan_.layout, plan_.control));
     } catch (const CodeFault&) {
       // The counter may be a divisor.

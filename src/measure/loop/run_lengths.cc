@@ -11,7 +11,6 @@ namespace {
 // cycles, 10 of them by 100 trips. That cancels only if both runs end on the same side.
 constexpr int kMostEarlyTrips = 64;
 constexpr uint64_t kFewestLateTrips = 192;
-constexpr size_t kShortLoopInstructions = 16;
 
 RunLengths whole_and_third(int trips) {
   const int jitter = std::clamp(trips / 4, 2, 16);

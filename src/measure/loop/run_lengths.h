@@ -7,6 +7,9 @@
 
 namespace portent {
 
+// Up to this, a trip may take only a cycle or two.
+constexpr size_t kShortLoopInstructions = 16;
+
 // The trips of the two runs whose difference is a loop's time.
 struct RunLengths {
   uint64_t shorter = 0;

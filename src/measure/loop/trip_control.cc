@@ -21,7 +21,8 @@ class ExitTest {
   }
 
   std::optional<TripControl> control() const {
-    std::optional<TripControl> fallback;
+    std::optional<TripControl> by_counter;
+    std::optional<TripControl> by_index;
     for (const Place& place : find_places(trips_, least_bytes_)) {
       const std::optional<Effect> effect = effect_of(place);
       if (!effect || *step_ * effect->nudge % effect->move != 0) continue;
@@ -32,11 +33,12 @@ class ExitTest {
       const TripControl control = {branch_, place,
                                    static_cast<int64_t>(*start_.get(place) - excess),
                                    -*step_ * effect->nudge / effect->move};
-      // A bound is better than a counter: moving it leaves the addresses and the start alone.
+      // A bound is best, since moving it leaves the addresses and the counter's start alone.
       if (!effect->moves_accesses && !is_stepped(place)) return control;
-      if (!fallback) fallback = control;
+      std::optional<TripControl>& other = effect->moves_accesses ? by_index : by_counter;
+      if (!other) other = control;
     }
-    return fallback;
+    return by_counter ? by_counter : by_index;
   }
 
   std::optional<Place> counter() const {
