@@ -31,11 +31,16 @@ void add_mapped_data(std::vector<Symbol>& mapping, Image& image) {
   }
 }
 
-// On x86, hand-written code may give its tables a type, and often no size.
+// On x86, hand-written code may give its tables a type. One with no size reaches to the next
+// symbol, unless it may lie within a function, whose local labels leave none.
 std::vector<Symbol> mapping_by_types(const PlacedObject& object, const ELFObjectFileBase& file,
                                      const Image& image) {
-  std::vector<Symbol> starts;
-  std::vector<Symbol> mapping;
+  struct Typed {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    bool is_table = false;
+  };
+  std::vector<Typed> symbols;
   for (const llvm::object::ELFSymbolRef& symbol : file.symbols()) {
     const uint8_t type = symbol.getELFType();
     if (type == llvm::ELF::STT_SECTION || type == llvm::ELF::STT_FILE || type == llvm::ELF::STT_TLS)
@@ -43,14 +48,24 @@ std::vector<Symbol> mapping_by_types(const PlacedObject& object, const ELFObject
     const auto address = placed_address(object, symbol);
     const Section* section = address ? image.section_at(*address) : nullptr;
     if (!section || !section->executable) continue;
-    const bool is_table = type == llvm::ELF::STT_OBJECT;
-    starts.push_back({is_table ? "$d" : "$x", *address});
-    const uint64_t size = symbol.getSize();
-    if (is_table && size > 0 && size < section->range().end - *address)
-      mapping.push_back({"$x", *address + size});
+    symbols.push_back({*address, std::min(symbol.getSize(), section->range().end - *address),
+                       type == llvm::ELF::STT_OBJECT});
   }
-  // What starts where a table ends comes after that end.
-  mapping.insert(mapping.end(), starts.begin(), starts.end());
+  std::ranges::stable_sort(symbols, {}, &Typed::address);
+  std::vector<Symbol> mapping;
+  uint64_t function_end = 0;
+  bool may_go_on = false;
+  for (const auto& [address, size, is_table] : symbols) {
+    if (!is_table) {
+      mapping.push_back({"$x", address});
+      if (address >= function_end) may_go_on = size == 0;
+      function_end = std::max(function_end, address + size);
+    } else if (size > 0 || (address >= function_end && !may_go_on)) {
+      mapping.push_back({"$d", address});
+      if (size > 0 && image.section_at(address + size) == image.section_at(address))
+        mapping.push_back({"$x", address + size});
+    }
+  }
   return mapping;
 }
 

@@ -15,10 +15,13 @@ namespace {
 constexpr uint8_t kLockPrefix = 0xf0;
 
 // Decodes in address order, stepping over data and finding its feet again at branch targets.
-void sweep(const Image& image, AddressRange range, DecodeFunction decode, FlowGraph& graph) {
+FlowGraph sweep(const Image& image, AddressRange range, DecodeFunction decode,
+                std::vector<uint64_t> known_targets) {
+  FlowGraph graph;
   const std::span<const uint8_t> bytes = image.bytes(range);
   const uint64_t end = range.begin + bytes.size();
-  std::priority_queue<uint64_t, std::vector<uint64_t>, std::greater<>> targets_ahead;
+  std::priority_queue<uint64_t, std::vector<uint64_t>, std::greater<>> targets_ahead(
+      {}, std::move(known_targets));
   graph.instructions.reserve(std::min<size_t>(bytes.size() / 4 + 1, 1 << 16));
   bool reached = true;
   for (uint64_t address = range.begin; address < end;) {
@@ -49,19 +52,21 @@ void sweep(const Image& image, AddressRange range, DecodeFunction decode, FlowGr
            kMaxFunctionInstructions);
     }
   }
+  return graph;
 }
 
 // The sweep steps over what nothing before it leads to, though a later branch may.
-void add_skipped_targets(AddressRange range, FlowGraph& graph) {
+std::vector<uint64_t> skipped_targets(AddressRange range, const FlowGraph& graph) {
   const auto range_of = [](const Instruction& each) {
     return AddressRange{each.address, each.end()};
   };
+  std::vector<uint64_t> targets;
   for (const Instruction& each : graph.instructions) {
     if (is_direct_branch(each) && each.target >= range.begin && each.target < each.address &&
         !find_by_address(graph.instructions, each.target, range_of))
-      graph.undecodable.push_back(each.target);
+      targets.push_back(each.target);
   }
-  std::ranges::sort(graph.undecodable);
+  return targets;
 }
 
 // The loop behind a retpoline's call runs only in speculation.
@@ -207,9 +212,9 @@ void FlowGraph::add_edge(int from, int to) {
 }
 
 FlowGraph build_flow_graph(const Image& image, AddressRange range, DecodeFunction decode) {
-  FlowGraph graph;
-  sweep(image, range, decode, graph);
-  add_skipped_targets(range, graph);
+  FlowGraph graph = sweep(image, range, decode, {});
+  if (std::vector<uint64_t> targets = skipped_targets(range, graph); !targets.empty())
+    graph = sweep(image, range, decode, std::move(targets));
   BlockBuilder(image, decode, graph).build();
   find_slots_of_calls(graph);
   const auto ends_path = [&](const Instruction& call) {

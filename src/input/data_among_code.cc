@@ -107,15 +107,25 @@ class DataFinder {
 
   // Hand-written code keeps masks and banners between its functions.
   bool is_table(Run run, bool code_follows) {
-    const bool leads_to_code = code_follows && is_data(*run.back());
-    AddressRange rest{run.front()->range.begin, run.back()->range.end};
-    bool has_ended = false;
-    while (const auto next = decode(image_.isa, image_.bytes(rest), rest.begin)) {
-      if (!is_filler(*next)) has_ended = !falls_through(*next);
-      rest.begin = next->end();
+    constexpr uint64_t kMostSpeltBytes = 1 << 16;
+    const AddressRange all{run.front()->range.begin, run.back()->range.end};
+    uint64_t address = all.begin;
+    for (const AssembledPiece* piece : run) {
+      while (address < std::min(piece->range.end, all.begin + kMostSpeltBytes)) {
+        const auto next = decode(image_.isa, image_.bytes({address, all.end}), address);
+        if (!next) return !is_branched_to(all.begin);
+        address = next->end();
+        if (address == piece->range.end && !is_filler(*next) && !falls_through(*next)) return false;
+      }
     }
-    if (rest.size() == 0 && (has_ended || leads_to_code)) return false;
-    return !is_branched_to(run.front()->range.begin);
+    const bool leads_on = address == all.end && (is_data(*run.back()) || has_local_label(all.end));
+    return !(code_follows && leads_on) && !is_branched_to(all.begin);
+  }
+
+  // What is aligned under any other label is the next function. NASM's are spelt "f.loop".
+  bool has_local_label(uint64_t address) const {
+    const std::string_view name = image_.symbol_at(address);
+    return is_generated_label(name) || contains(name, ".");
   }
 
   bool is_branched_to(uint64_t address) {

@@ -30,18 +30,32 @@ def test_bytes_that_only_a_later_branch_leads_to_are_code(portent):
     assert "not an x86-64" in portent.run("-", "--cpu", "skylake", stdin=wrong, status=1).stderr
 
 
-def test_a_function_may_be_all_bytes(portent):
-    text = "f:\n" + LOOP.format(".L1") + "g: " + IMUL + ".byte 0xc3\n"
+def test_bytes_may_lead_to_code_through_its_alignment(portent):
+    text = f"f: ret\ng: {IMUL}.p2align 4\n" + LOOP.format(".L1")
+    assert found(portent, text, "--function", "g") == [("loop", 3)]
+
+
+def test_other_data_is_code_if_a_later_branch_leads_to_it(portent):
+    text = f"jmp .Lenter\n.Ltop: .long 0xc0af0f48\n.Lenter: {IMUL}dec %ecx; jnz .Ltop; ret\n"
+    assert found(portent, text) == [("loop", 6)]
+
+
+@pytest.mark.parametrize("banner", ["", '.asciz "by someone"'])
+def test_a_function_may_be_all_bytes(portent, banner):
+    text = "f:\n" + LOOP.format(".L1") + "g: " + IMUL + ".byte 0xc3\n" + banner
     assert [kind for kind, _ in found(portent, text)] == ["loop", "block"]
 
 
-def test_an_object_s_table_is_known_by_its_type(portent, tmp_path):
-    table = ".type k, @object\nk: .short 0xfeeb\n"
-    text = ".globl f\nf:\n" + LOOP.format(".L1") + table + "g:\n" + LOOP.format(".L2")
+@pytest.mark.parametrize("text, ids", [
+    (LOOP.format(".L1") + ".size f, .-f\n.type k, @object\nk: .short 0xfeeb\n.globl g\ng:\n"
+     + LOOP.format(".L2"), ["f:1", "g:1"]),
+    ("jmp *%rax\n.type k, @object\nk: .long 0x90909090\n" + LOOP.format(".L1") + ".size f, .-f",
+     ["f:1"])])
+def test_an_object_s_table_is_known_by_its_type(portent, tmp_path, text, ids):
     subprocess.run(["clang-22", "--target=x86_64-linux", "-xassembler", "-c", "-", "-o", "k.o"],
-                   input=text, text=True, cwd=tmp_path, check=True)
+                   input=".globl f\nf:\n" + text, text=True, cwd=tmp_path, check=True)
     regions = portent.json("analyze", tmp_path / "k.o", "--cpu", "skylake")["regions"]
-    assert [each["id"] for each in regions] == ["f:1", "g:1"]
+    assert [each["id"] for each in regions] == ids
 
 
 @pytest.mark.parametrize("head, tail", [
@@ -76,6 +90,8 @@ def test_nasm_s_sections_and_pasted_names(portent, head, middle, cycles):
 def test_nasm_s_code_among_data_is_not_dropped_in_silence(portent):
     text = "bits 64\n" + NASM_LOOP.format("") + "section .data\nadd eax, 1\n"
     assert "<stdin>:9: code in a section of data" in portent.run("-", stdin=text).stderr
+    only = "bits 64\nsection .data\nadd eax, 1\n"
+    assert "<stdin>:3: code in a section of data" in portent.run("-", stdin=only, status=1).stderr
 
 
 def test_a_local_label_of_perlasm_starts_no_function(portent):
@@ -90,3 +106,8 @@ def test_a_local_label_of_perlasm_starts_no_function(portent):
 def test_masm_as_people_write_it(portent, head, body):
     text = f"{head}\n.code\nf PROC\n{body}\njnz top\nret\nf ENDP\nEND\nlater: jmp later\n"
     assert found(portent, text) == [("loop", 3)]
+
+
+def test_a_procedure_after_masm_s_end_is_not_dropped_in_silence(portent):
+    module = ".code\nf PROC\nret\nf ENDP\nEND\n"
+    assert "<stdin>:7: all that follows END" in portent.run("-", stdin=2 * module).stderr

@@ -112,7 +112,7 @@ class MasmSurvey {
       : source_(source), names_(names), is_compiled_(is_compiled), conditions_(source, names) {}
 
   void read_line(std::string_view text) {
-    if (has_ended_ || skips_block_comment(text)) return;
+    if (skips_after_end(text) || skips_block_comment(text)) return;
     MasmLine line{.number = source_.line, .comment = take_masm_comment(text)};
     if (text.ends_with('\\')) {
       if (continued_.empty()) start_of_continued_ = source_.line;
@@ -162,6 +162,14 @@ class MasmSurvey {
   }
 
  private:
+  bool skips_after_end(std::string_view line) {
+    if (has_ended_ && defines_its_first_word(line) && !std::exchange(warned_of_end_, true)) {
+      source_.warnings.push_back(
+          describe_line(source_, source_.line, "all that follows END is left out", trim(line)));
+    }
+    return has_ended_;
+  }
+
   // "COMMENT !" runs to the end of the line that holds the next "!".
   bool skips_block_comment(std::string_view line) {
     if (comment_sign_.empty()) {
@@ -222,6 +230,7 @@ class MasmSurvey {
   bool is_compiled_;
   bool wraps_machine_code_ = false;
   bool has_ended_ = false;
+  bool warned_of_end_ = false;
   std::vector<MasmLine> lines_;
   std::string_view comment_sign_;
   std::string continued_;

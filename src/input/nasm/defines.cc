@@ -71,6 +71,12 @@ void NasmDefines::append(std::string_view text, Expansion& expansion) const {
   }
 }
 
+std::string NasmDefines::paste(std::string_view text) const {
+  Expansion expansion;
+  append(text, expansion);
+  return std::move(expansion.text);
+}
+
 std::string NasmDefines::expand(std::string_view text) const {
   Expansion expansion;
   append(text, expansion);

@@ -14,6 +14,8 @@ class NasmDefines {
   void undefine(std::string_view name);
   // Throws Error, with no place, if the text grows absurdly.
   std::string expand(std::string_view text) const;
+  // The same, but for the words that it has joined.
+  std::string paste(std::string_view text) const;
 
  private:
   struct Expansion {

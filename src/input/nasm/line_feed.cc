@@ -24,11 +24,12 @@ NasmLineFeed::NasmLineFeed(std::span<const std::string_view> lines, Source& sour
   std::vector<size_t> open;
   size_t last_changing = 0;
   for (size_t i = 0; i < lines.size(); ++i) {
-    const std::string_view keyword = first_word(lines[i].substr(0, lines[i].find(';')));
+    const std::string_view code = lines[i].substr(0, lines[i].find(';'));
+    const std::string_view keyword = first_word(code);
     if (is_any_of(keyword, {"%rep"})) {
       open.push_back(i);
     } else if (is_any_of(keyword, {"%assign", "%define", "%xdefine", "%idefine", "%undef"}) ||
-               mentions_here(lines[i])) {
+               mentions_here(code)) {
       last_changing = i;
     } else if (is_any_of(keyword, {"%endrep"}) && !open.empty()) {
       if (last_changing > open.back()) ends_.emplace(open.back(), i);

@@ -100,6 +100,11 @@ class NasmReader {
   }
 
   void add_code() {
+    if (!code_in_data_.empty()) {
+      if (std::ranges::all_of(code_, [](const NasmLine& line) { return line.statement.empty(); }))
+        fail("{}", code_in_data_);
+      source_.warnings.push_back(code_in_data_);
+    }
     symbols_.forget_guesses();
     int section = 0;
     for (const NasmLine& line : code_) {
@@ -132,7 +137,8 @@ class NasmReader {
     const std::string_view keyword = take_word(rest);
     if (is_any_of(keyword, {"%define", "%xdefine", "%idefine", "%assign"}) &&
         !contains(first_word(rest), "(") && repeat_depth_ == 0) {
-      const std::string_view name = take_word(rest);
+      std::string_view name = take_word(rest);
+      if (contains(name, "%[")) name = source_.keep(defines_.paste(name));
       if (is_any_of(keyword, {"%xdefine", "%assign"})) rest = expand(rest);
       std::string value(rest);
       if (is_any_of(keyword, {"%assign"})) {
@@ -229,11 +235,11 @@ class NasmReader {
     }
   }
 
-  void warn_of_code_in_data(std::string_view statement) {
-    if (std::exchange(warned_of_code_in_data_, true)) return;
-    source_.warnings.push_back(describe_line(
+  void note_code_in_data(std::string_view statement) {
+    if (!code_in_data_.empty()) return;
+    code_in_data_ = describe_line(
         source_, source_.line, "code in a section of data is left out; mark the section as `exec`",
-        statement));
+        statement);
   }
 
   void measure_data(std::string_view statement) {
@@ -255,7 +261,7 @@ class NasmReader {
         data_->constant +=
             count * unit * translate_nasm_data(text, unit, symbols_.lookup_at(place)).size();
       } else {
-        if (names_register(text)) warn_of_code_in_data(statement);
+        if (names_register(text)) note_code_in_data(statement);
         lose_track_of_data();
       }
     } catch (const Error&) {
@@ -334,7 +340,8 @@ class NasmReader {
   int code_section_ = 0;
   // The last that was named without brackets, to which __SECT__ returns.
   std::string_view usual_section_ = ".text";
-  bool warned_of_code_in_data_ = false;
+  // Of its first line.
+  std::string code_in_data_;
   // How far each data section has got, and which is current; null in code.
   std::map<std::string_view, NasmValue> data_ends_;
   NasmValue* data_ = nullptr;
