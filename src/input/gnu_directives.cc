@@ -119,10 +119,10 @@ void GnuDirectives::add(std::string_view statement) {
              aligning && source_.options.isa == Isa::X86) {
     source_.add_made(*aligning, statement);
   } else if (name == ".type") {
-    const size_t comma = operands.rfind(',');
-    if (comma == std::string_view::npos || !contains(to_lower(operands.substr(comma)), "func"))
-      return;
-    std::string symbol(operands.substr(0, comma));
+    // Linux writes ".type f STT_FUNC".
+    const size_t end = operands.find_last_of(contains(operands, ",") ? "," : " \t");
+    if (end == std::string_view::npos || !contains(to_lower(operands.substr(end)), "func")) return;
+    std::string symbol(operands.substr(0, end));
     if (starts_with_demangled_name(symbol)) symbol = quote_symbol(trim(symbol));
     source_.add_made(fmt::format(".type {}, %function", symbol), statement);
   } else if (!is_idle_directive(name) && !describes_demangled_symbol(name, operands) &&

@@ -58,6 +58,12 @@ def test_an_object_s_table_is_known_by_its_type(portent, tmp_path, text, ids):
     assert [each["id"] for each in regions] == ids
 
 
+def test_a_function_s_type_needs_no_comma(portent):
+    text = "f: dec %ecx; js g; ret\n.type g STT_FUNC\ng:\n" + LOOP.format(".L1")
+    assert found(portent, text, "--function", "g") == [("loop", 3)]
+    assert found(portent, text, "--function", "f")[0][0] == "block"
+
+
 @pytest.mark.parametrize("head, tail", [
     ("v0 = %rax\n", ""), (".set v0, %rax\n", ""), ("bits 64\n%define v0 rax\n", ""),
     ("v0 equ rax\n.code\nf PROC\n", "f ENDP\n")])
