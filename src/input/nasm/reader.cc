@@ -1,12 +1,11 @@
 #include <algorithm>
 #include <map>
-#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "input/dialect.h"
+#include "input/nasm/code.h"
 #include "input/nasm/defines.h"
-#include "input/nasm/instruction.h"
 #include "input/nasm/labels.h"
 #include "input/nasm/line_feed.h"
 #include "input/nasm/literals.h"
@@ -21,26 +20,6 @@
 
 namespace portent {
 namespace {
-
-constexpr int64_t kNop = 0x90;
-
-struct NasmLine {
-  int number = 0;
-  // Tells the passes through a %rep apart.
-  size_t serial = 0;
-  std::string label;
-  // With %define names replaced.
-  std::string_view statement;
-  std::string_view written;
-  std::string_view comment;
-  std::string_view scope;
-  // 0 for the first section of code.
-  int section = 0;
-  bool default_relative = false;
-};
-
-// What "$" stands for in code.
-std::string label_of_line(const NasmLine& line) { return fmt::format(".Lline{}", line.serial); }
 
 // `nasm -E` spells "align 16" as "times (((16) - (($-$$) % (16))) % (16)) nop", and alignb with
 // resb.
@@ -106,19 +85,7 @@ class NasmReader {
       source_.warnings.push_back(code_in_data_);
     }
     symbols_.forget_guesses();
-    int section = 0;
-    for (const NasmLine& line : code_) {
-      source_.line = line.number;
-      if (std::exchange(section, line.section) != line.section)
-        source_.add_made(section == 0 ? ".text" : fmt::format(".section .text.{},\"ax\"", section));
-      if (!line.label.empty()) source_.add_made(quote_symbol(line.label) + ":");
-      try {
-        if (!line.statement.empty()) add_statement(line);
-      } catch (const Error& error) {
-        source_.add_fault(error.what(), line.written);
-      }
-      source_.add_comment(line.comment);
-    }
+    add_nasm_code(code_, symbols_, long_nops_, source_);
   }
 
  private:
@@ -216,7 +183,7 @@ class NasmReader {
     const std::string_view label = labels_.take_label(text);
     std::string_view operands = text;
     if (!label.empty() && is_any_of(take_nasm_name(operands), {"equ"})) {
-      if (!data_ && mentions_here(operands)) line.label = label_of_line(line);
+      if (!data_ && mentions_here(operands)) line.label = line.own_label();
       symbols_.define_constant(label, operands, {scope_, data_ ? *data_ : nasm_symbol(line.label)});
       return;
     }
@@ -273,61 +240,6 @@ class NasmReader {
   void lose_track_of_data() {
     if (data_ == &structure_end_) fail("the size of this field is not known");
     *data_ = nasm_symbol(fmt::format("at line {}", source_.line));
-  }
-
-  void add_statement(const NasmLine& line) {
-    const NasmPlace place{line.scope, nasm_symbol(label_of_line(line))};
-    if (mentions_here(line.statement)) source_.add_made(place.here.text() + ":");
-    const NasmLookup lookup = symbols_.lookup_at(place);
-    std::string_view rest = line.statement;
-    const std::string_view keyword = take_word(rest);
-    if (is_any_of(keyword, {"%rep"})) {
-      source_.add_made(".rept " + evaluate_nasm(rest, lookup).text(), line.written);
-    } else if (is_any_of(keyword, {"%endrep"})) {
-      source_.add(".endr", line.written);
-    } else if (is_any_of(keyword, {"align", "alignb"})) {
-      const int64_t alignment = take_nasm_expression(rest, lookup).number();
-      const int64_t byte = take_nasm_sign(rest, ",") ? take_fill_byte(rest, lookup) : kNop;
-      const std::string fill = long_nops_ && byte == kNop ? "" : fmt::format(", {}", byte);
-      expect_nasm_end(rest);
-      source_.add_made(fmt::format(".balign {}{}", alignment, fill), line.written);
-    } else if (is_any_of(keyword, {"times"})) {
-      const std::string count = take_nasm_expression(rest, lookup).text();
-      NasmInstruction repeated = translate(rest, line, lookup);
-      source_.add_made(".rept " + count, line.written);
-      add_instruction(std::move(repeated), rest);
-      source_.add(".endr", line.written);
-    } else {
-      add_instruction(translate(line.statement, line, lookup), line.written);
-    }
-  }
-
-  static int64_t take_fill_byte(std::string_view& text, const NasmLookup& lookup) {
-    const std::string_view word = take_nasm_name(text);
-    if (is_any_of(word, {"db"})) return take_nasm_expression(text, lookup).number();
-    if (!is_any_of(word, {"nop", "int3"})) fail("the padding must be nop, int3 or one byte");
-    return is_any_of(word, {"nop"}) ? kNop : 0xcc;
-  }
-
-  static NasmInstruction translate(std::string_view statement, const NasmLine& line,
-                                   const NasmLookup& lookup) {
-    std::string_view operands = statement;
-    const std::string_view word = take_nasm_name(operands);
-    const int unit = nasm_unit_bytes(word);
-    if (unit == 0) return translate_nasm_instruction(statement, line.default_relative, lookup);
-    const std::string_view directive = data_directive_for(word);
-    if (directive.empty()) fail("{} is not supported in code", word);
-    return {
-        fmt::format("{} {}", directive, join(translate_nasm_data(operands, unit, lookup), ", "))};
-  }
-
-  void add_instruction(NasmInstruction instruction, std::string_view written) {
-    if (!instruction.with_implied_source.empty()) {
-      source_.second_readings[source_.statements.size()] =
-          source_.keep(std::move(instruction.with_implied_source));
-    }
-    source_.add_made(std::move(instruction.text), written);
-    source_.statements.back().is_instruction = instruction.has_raw_bytes;
   }
 
   Source& source_;
