@@ -31,44 +31,6 @@ void add_mapped_data(std::vector<Symbol>& mapping, Image& image) {
   }
 }
 
-// On x86, hand-written code may give its tables a type. One with no size reaches to the next
-// symbol, unless it may lie within a function, whose local labels leave none.
-std::vector<Symbol> mapping_by_types(const PlacedObject& object, const ELFObjectFileBase& file,
-                                     const Image& image) {
-  struct Typed {
-    uint64_t address = 0;
-    uint64_t size = 0;
-    bool is_table = false;
-  };
-  std::vector<Typed> symbols;
-  for (const llvm::object::ELFSymbolRef& symbol : file.symbols()) {
-    const uint8_t type = symbol.getELFType();
-    if (type == llvm::ELF::STT_SECTION || type == llvm::ELF::STT_FILE || type == llvm::ELF::STT_TLS)
-      continue;
-    const auto address = placed_address(object, symbol);
-    const Section* section = address ? image.section_at(*address) : nullptr;
-    if (!section || !section->executable) continue;
-    symbols.push_back({*address, std::min(symbol.getSize(), section->range().end - *address),
-                       type == llvm::ELF::STT_OBJECT});
-  }
-  std::ranges::stable_sort(symbols, {}, &Typed::address);
-  std::vector<Symbol> mapping;
-  uint64_t function_end = 0;
-  bool may_go_on = false;
-  for (const auto& [address, size, is_table] : symbols) {
-    if (!is_table) {
-      mapping.push_back({"$x", address});
-      if (address >= function_end) may_go_on = size == 0;
-      function_end = std::max(function_end, address + size);
-    } else if (size > 0 || (address >= function_end && !may_go_on)) {
-      mapping.push_back({"$d", address});
-      if (size > 0 && image.section_at(address + size) == image.section_at(address))
-        mapping.push_back({"$x", address + size});
-    }
-  }
-  return mapping;
-}
-
 // Hand-written code often gives no type, and Mach-O has none to give.
 bool names_function(const SymbolRef& symbol) {
   const bool global = (checked(symbol.getFlags()) & SymbolRef::SF_Global) != 0;
@@ -229,7 +191,6 @@ void add_symbols(const PlacedObject& object, const llvm::object::ObjectFile& fil
     }
   }
   for (const SymbolRef& symbol : file.symbols()) add_symbol(object, symbol, mapping, image);
-  if (elf && image.isa == Isa::X86) mapping = mapping_by_types(object, *elf, image);
   add_mapped_data(mapping, image);
   if (const auto* macho = llvm::dyn_cast<llvm::object::MachOObjectFile>(&file))
     add_macho_data_in_code(*macho, file.isRelocatableObject() ? object.range.begin : 0, image);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <optional>
-#include <ranges>
 #include <unordered_set>
+#include <utility>
 
 #include "backend/decoder.h"
 #include "input/words.h"
@@ -20,14 +20,24 @@ bool may_spell_instruction(std::string_view statement) {
           !contains(statement, "(.L"));
 }
 
+bool is_all_zeros(const Instruction& instruction) {
+  return std::ranges::all_of(instruction.bytes(), [](uint8_t byte) { return byte == 0; });
+}
+
 // A fill is code if it is of nops, or if there is no other code that it could be the data of.
 bool fills_with_code(std::string_view statement, std::span<const uint8_t> bytes, Isa isa,
                      bool has_other_code) {
   if (!is_any_of(first_word(statement), {".fill", ".skip", ".space"})) return false;
   const auto first = decode(isa, bytes, 0);
-  if (!first || std::ranges::all_of(first->bytes(), [](uint8_t byte) { return byte == 0; }))
-    return false;
+  if (!first || is_all_zeros(*first)) return false;
   return !has_other_code || (is_filler(*first) && first->flow != Flow::Trap);
+}
+
+constexpr uint64_t kMostSpeltBytes = 1 << 16;
+
+// Nops behind a return do not make the code go on.
+bool goes_on_after(const Instruction& instruction, bool went_on) {
+  return falls_through(instruction) && (went_on || !is_filler(instruction));
 }
 
 class DataFinder {
@@ -38,39 +48,72 @@ class DataFinder {
       if (piece.range.size() > 0) pieces_.push_back(&piece);
       has_instructions_ |= piece.kind == AssembledPiece::Kind::Instruction;
     }
+    for (const Function& function : image.functions) function_starts_.insert(function.range.begin);
   }
 
-  // Backwards, since bytes that lead on to code are code.
   std::vector<AddressRange> find() {
     std::vector<AddressRange> data;
-    bool code_follows = false;
-    for (auto end = pieces_.end(); end != pieces_.begin();) {
-      auto first = end - 1;
-      while (first != pieces_.begin() && !is_labelled(**first) && !is_instruction(**first) &&
-             !is_instruction(*first[-1]))
-        --first;
-      const Run run(first, end);
-      const bool stands_alone = has_instructions_ && is_in_doubt(run) &&
-                                (end == pieces_.end() || is_labelled(**end)) &&
-                                (first != pieces_.begin() || is_labelled(**first));
-      const bool is_all_data =
-          stands_alone && (is_byte_variable(run) || is_table(run, code_follows));
-      for (const AssembledPiece* piece : std::views::reverse(run)) {
-        const std::string_view text = text_of(*piece);
-        code_follows =
-            !is_data(*piece) || (!is_all_data && may_spell_instruction(text)) ||
-            fills_with_code(text, image_.bytes(piece->range), image_.isa, has_instructions_);
-        if (!code_follows) data.push_back(piece->range);
+    bool is_run_into = false;
+    for (const auto& [run, kind] : runs_by_what_follows()) {
+      const bool is_all_data = kind == Kind::Variable || (kind == Kind::Table && !is_run_into);
+      for (const AssembledPiece* piece : run) {
+        const bool counts_as_code = is_code(*piece, is_all_data);
+        if (!counts_as_code) data.push_back(piece->range);
+        if (piece->kind != AssembledPiece::Kind::Padding)
+          is_run_into = has_tables_ && counts_as_code && runs_on(*piece);
       }
-      end = first;
     }
-    std::ranges::reverse(data);
     return data;
   }
 
  private:
   // One instruction, or what lies between instructions and labels.
   using Run = std::span<const AssembledPiece* const>;
+  enum class Kind : uint8_t { AsItsDirectives, Variable, Table };
+
+  // Is worked out backwards, since bytes that lead on to code are code.
+  std::vector<std::pair<Run, Kind>> runs_by_what_follows() {
+    std::vector<std::pair<Run, Kind>> runs;
+    bool code_follows = false;
+    for (auto end = pieces_.end(); end != pieces_.begin();) {
+      auto first = end - 1;
+      while (first != pieces_.begin() && !is_instruction(**first) && !is_instruction(*first[-1]) &&
+             !is_labelled(**first))
+        --first;
+      const Run run(first, end);
+      const bool stands_alone = has_instructions_ && is_in_doubt(run) &&
+                                (end == pieces_.end() || is_labelled(**end)) &&
+                                (first != pieces_.begin() || is_labelled(**first));
+      const Kind kind = !stands_alone                 ? Kind::AsItsDirectives
+                        : is_byte_variable(run)       ? Kind::Variable
+                        : is_table(run, code_follows) ? Kind::Table
+                                                      : Kind::AsItsDirectives;
+      has_tables_ |= kind == Kind::Table;
+      code_follows = is_code(**first, kind != Kind::AsItsDirectives);
+      runs.emplace_back(run, kind);
+      end = first;
+    }
+    std::ranges::reverse(runs);
+    return runs;
+  }
+
+  bool is_code(const AssembledPiece& piece, bool is_among_data) const {
+    const std::string_view text = text_of(piece);
+    return !is_data(piece) || (!is_among_data && may_spell_instruction(text)) ||
+           fills_with_code(text, image_.bytes(piece.range), image_.isa, has_instructions_);
+  }
+
+  // Bytes that are no whole instructions may be the start of one.
+  bool runs_on(const AssembledPiece& piece) const {
+    bool goes_on = true;
+    for (AddressRange rest = piece.range; rest.size() > 0 && rest.size() <= kMostSpeltBytes;) {
+      const auto next = decode(image_.isa, image_.bytes(rest), rest.begin);
+      if (!next) break;
+      goes_on = goes_on_after(*next, goes_on);
+      rest.begin = next->end();
+    }
+    return goes_on;
+  }
 
   std::string_view text_of(const AssembledPiece& piece) const {
     return source_.statements[piece.statement].text;
@@ -107,25 +150,24 @@ class DataFinder {
 
   // Hand-written code keeps masks and banners between its functions.
   bool is_table(Run run, bool code_follows) {
-    constexpr uint64_t kMostSpeltBytes = 1 << 16;
     const AddressRange all{run.front()->range.begin, run.back()->range.end};
     uint64_t address = all.begin;
+    bool goes_on = true;
     for (const AssembledPiece* piece : run) {
+      // No instruction goes on in the alignment.
+      if (!is_data(*piece) && address != piece->range.begin) return !is_branched_to(all.begin);
       while (address < std::min(piece->range.end, all.begin + kMostSpeltBytes)) {
         const auto next = decode(image_.isa, image_.bytes({address, all.end}), address);
-        if (!next) return !is_branched_to(all.begin);
+        if (!next || is_all_zeros(*next)) return !is_branched_to(all.begin);
+        goes_on = goes_on_after(*next, goes_on);
         address = next->end();
-        if (address == piece->range.end && !is_filler(*next) && !falls_through(*next)) return false;
+        if (address == all.end && is_direct_branch(*next) && all.contains(next->target))
+          return false;
       }
+      if (address == piece->range.end && !goes_on) return false;
     }
-    const bool leads_on = address == all.end && (is_data(*run.back()) || has_local_label(all.end));
-    return !(code_follows && leads_on) && !is_branched_to(all.begin);
-  }
-
-  // What is aligned under any other label is the next function. NASM's are spelt "f.loop".
-  bool has_local_label(uint64_t address) const {
-    const std::string_view name = image_.symbol_at(address);
-    return is_generated_label(name) || contains(name, ".");
+    const bool leads_on = address == all.end && code_follows && !function_starts_.contains(all.end);
+    return !leads_on && !is_branched_to(all.begin);
   }
 
   bool is_branched_to(uint64_t address) {
@@ -146,6 +188,9 @@ class DataFinder {
   // Those that have bytes.
   std::vector<const AssembledPiece*> pieces_;
   bool has_instructions_ = false;
+  bool has_tables_ = false;
+  // Of those that the text declares.
+  std::unordered_set<uint64_t> function_starts_;
   std::optional<std::unordered_set<uint64_t>> branch_targets_;
 };
 

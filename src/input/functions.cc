@@ -54,13 +54,7 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
   bool after_call = false;
   size_t run_length = 0;
   if (reached) survey.runs.push_back({{range.begin, range.begin}});
-  bool is_only_padding = false;
   for (uint64_t address = range.begin; address < range.end;) {
-    // A label that marks the end of a function, and the alignment of the table behind it.
-    if (is_only_padding && image.data_at(address) && !image.symbol_at(address).empty()) {
-      survey.runs.pop_back();
-      reached = is_only_padding = false;
-    }
     if (const AddressRange* data = reached ? nullptr : image.data_at(address)) {
       address = image.code_after(*data);
       continue;
@@ -80,9 +74,7 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
       survey.runs.push_back({{address, end}, reached});
       reached = true;
       run_length = 0;
-      is_only_padding = survey.runs.size() > 1;
     }
-    is_only_padding &= idle;
     if (reached && ++run_length > kMaxFunctionInstructions) {
       // It will be refused if it is chosen, so there is no need to find its end.
       survey.runs.back().range.end = range.end;
@@ -109,9 +101,12 @@ std::vector<bool> find_starts(const Image& image, const CodeSurvey& survey) {
     const uint64_t address = runs[i].range.begin;
     const bool aligned_apart =
         image.linked && !image.lists_every_function && i > 0 && address % kFunctionAlignment == 0;
-    starts[i] =
-        (has_own_name(image, address) || survey.called.contains(address) || aligned_apart) &&
-        !(runs[i].follows_call && survey.branched_to.contains(address));
+    // Perlasm's local labels stay in an object, and its tables have them too.
+    const bool may_be_table =
+        image.symbol_at(address).starts_with("L$") && !survey.branched_to.contains(address);
+    starts[i] = (has_own_name(image, address) || may_be_table || survey.called.contains(address) ||
+                 aligned_apart) &&
+                !(runs[i].follows_call && survey.branched_to.contains(address));
   }
   const auto runs_up_to = [&](uint64_t address) {
     return std::ranges::upper_bound(runs, address, {},

@@ -1,5 +1,5 @@
 """Layouts of hand-written assembly. On Skylake an `imul` takes 3 cycles."""
-import subprocess
+import re
 
 import pytest
 
@@ -17,7 +17,8 @@ def found(portent, text, *flags):
 
 @pytest.mark.parametrize("table", [
     MASK, ".Lmask: " + MASK, "mask: " + MASK + ".p2align 4\n", ".Lzeros: .byte 0,0,0,0\n.long 1\n",
-    "end_of_f:\n.p2align 6\n.Lmask: " + MASK])
+    ".Lone: .byte 1,0,0,0\n.p2align 4\n", ".Lname: .byte 65,66,62,0\n.p2align 4\n",
+    "L$end_of_f:\n.p2align 6\nL$mask: " + MASK])
 def test_a_table_of_bytes_between_functions_is_no_code(portent, table):
     text = "f:\n" + LOOP.format(".L1") + table + "g:\n" + LOOP.format(".L2")
     assert found(portent, text) == [("loop", 3)] * 2
@@ -30,8 +31,9 @@ def test_bytes_that_only_a_later_branch_leads_to_are_code(portent):
     assert "not an x86-64" in portent.run("-", "--cpu", "skylake", stdin=wrong, status=1).stderr
 
 
-def test_bytes_may_lead_to_code_through_its_alignment(portent):
-    text = f"f: ret\ng: {IMUL}.p2align 4\n" + LOOP.format(".L1")
+@pytest.mark.parametrize("label", [".L1", "top"])
+def test_bytes_may_lead_to_code_through_its_alignment(portent, label):
+    text = f"f: ret\ng: {IMUL}.p2align 4\n" + LOOP.format(label)
     assert found(portent, text, "--function", "g") == [("loop", 3)]
 
 
@@ -46,16 +48,14 @@ def test_a_function_may_be_all_bytes(portent, banner):
     assert [kind for kind, _ in found(portent, text)] == ["loop", "block"]
 
 
-@pytest.mark.parametrize("text, ids", [
-    (LOOP.format(".L1") + ".size f, .-f\n.type k, @object\nk: .short 0xfeeb\n.globl g\ng:\n"
-     + LOOP.format(".L2"), ["f:1", "g:1"]),
-    ("jmp *%rax\n.type k, @object\nk: .long 0x90909090\n" + LOOP.format(".L1") + ".size f, .-f",
-     ["f:1"])])
-def test_an_object_s_table_is_known_by_its_type(portent, tmp_path, text, ids):
-    subprocess.run(["clang-22", "--target=x86_64-linux", "-xassembler", "-c", "-", "-o", "k.o"],
-                   input=".globl f\nf:\n" + text, text=True, cwd=tmp_path, check=True)
-    regions = portent.json("analyze", tmp_path / "k.o", "--cpu", "skylake")["regions"]
-    assert [each["id"] for each in regions] == ids
+def test_a_loop_may_be_all_bytes(portent):
+    text = "f: ret\ng: " + IMUL + ".byte 0x75,0xfa\n"
+    assert found(portent, text)[-1] == ("loop", 3)
+
+
+def test_bytes_that_code_runs_into_are_code_under_a_label_too(portent):
+    done = portent.run("mca", "-mcpu=skylake", "-iterations=10", stdin="nop\nlast: " + IMUL)
+    assert re.search(r"Instructions: +20\b", done.stdout)
 
 
 def test_a_function_s_type_needs_no_comma(portent):

@@ -208,7 +208,7 @@ class MasmSurvey {
       structure_ = to_lower(first);
       return "structures are not supported; give the object";
     }
-    has_ended_ = is_any_of(first, {"end"});
+    has_ended_ = is_any_of(first, {"end"}) && std::ranges::all_of(rest, is_word_char);
     if (macros_.contains(to_lower(first))) return kNoMasmMacros;
     if (is_runtime_condition(first)) return "this directive is not supported; give the object";
     if (opens_repetition(first)) {
