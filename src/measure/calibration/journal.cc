@@ -1,13 +1,12 @@
 #include "measure/calibration/journal.h"
 
-#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <ranges>
-#include <tuple>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -33,10 +32,11 @@ std::string read_if_there(const std::string& path) {
   return is_regular_file(path) ? read_file(path) : "";
 }
 
-bool is_locked(const std::string& path) {
-  if (!is_regular_file(path)) return false;
-  const OpenFile file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  return lockf(file.get(), F_TEST, 0) != 0 && (errno == EACCES || errno == EAGAIN);
+bool is_still_at(int descriptor, const std::string& path) {
+  struct stat opened{};
+  struct stat named{};
+  return fstat(descriptor, &opened) == 0 && stat(path.c_str(), &named) == 0 &&
+         opened.st_ino == named.st_ino;
 }
 
 std::string_view heading_of(std::string_view text) {
@@ -58,8 +58,9 @@ Journal::Journal(std::string path, const std::string& job)
     : path_(std::move(path)),
       heading_(fmt::format("{} {}\t{}", kJournalName, kJournalVersion, job)),
       file_(nullptr, std::fclose) {
-  if (is_locked(path_)) fail("{}: is in use by a calibration that is still running", path_);
-  std::string text = read_if_there(path_);
+  claim_file();
+  // Closing another descriptor of the file would give up the lock.
+  std::string text = is_regular_file(path_) ? read_to_end(fileno(file_.get()), path_) : "";
   if (!text.empty() && !heading_of(text).starts_with(kJournalName)) {
     fail("{}: is in the way, and is not a calibration's progress file", path_);
   }
@@ -87,7 +88,7 @@ std::string Journal::exchange(std::string_view other) {
   const std::string own_path = path_aside(path_, heading_);
   std::string own = read_if_there(own_path);
   if (heading_of(own) != heading_) return "";
-  write_file(path_, own);
+  replace_file(own);
   std::remove(own_path.c_str());
   return own;
 }
@@ -95,11 +96,24 @@ std::string Journal::exchange(std::string_view other) {
 void Journal::rewrite_file() {
   std::string text = heading_ + '\n';
   for (const auto& [key, fields] : entries_) text += journal_line(key, fields);
+  replace_file(text);
+}
+
+void Journal::replace_file(std::string_view text) {
   write_file(path_, text);
-  file_.reset(std::fopen(path_.c_str(), "ae"));
-  if (!file_) fail("{}: {}", path_, std::strerror(errno));
+  claim_file();
+}
+
+// Only the holder of the lock replaces the file, so of two runs that start together one goes on.
+void Journal::claim_file() {
+  file_.reset();
+  file_.reset(std::fopen(path_.c_str(), "a+e"));
+  if (!file_) fail_with_errno("write", path_);
+  const int descriptor = fileno(file_.get());
   // A file system without locks only lets a second run go unnoticed.
-  std::ignore = lockf(fileno(file_.get()), F_TLOCK, 0);
+  const bool is_locked = lockf(descriptor, F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN);
+  if (is_locked || !is_still_at(descriptor, path_))
+    fail("{}: is in use by a calibration that is still running", path_);
 }
 
 const Journal::Fields* Journal::find(const std::string& key, size_t fields) const {

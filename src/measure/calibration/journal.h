@@ -31,6 +31,8 @@ class Journal {
  private:
   std::string exchange(std::string_view other);
   void rewrite_file();
+  void replace_file(std::string_view text);
+  void claim_file();
 
   std::string path_;
   std::string heading_;
