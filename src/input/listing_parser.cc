@@ -39,6 +39,11 @@ bool is_prose(std::string_view line) {
          std::ranges::all_of(line, [](char each) { return is_word_char(each) || is_blank(each); });
 }
 
+// A literal pool's, which llvm-objdump gives an address and bytes whatever its options say.
+bool is_data_row(std::string_view text) {
+  return is_any_of(first_word(text), {".word", ".short", ".byte"});
+}
+
 int last_plain_row(std::span<const std::string_view> lines) {
   const auto last = std::find_if(lines.rbegin(), lines.rend(),
                                  [](std::string_view line) { return is_plainly_row(trim(line)); });
@@ -213,9 +218,21 @@ class ListingParser {
     if (next_.function.empty()) next_.function = name;
   }
 
+  // Leaves those that the rows before it have.
+  void skip_columns_of_data(std::string_view& text) const {
+    std::string_view rest = text;
+    if (listing_.rows.empty() || !take_address(rest)) return;
+    const std::string_view with_bytes = rest;
+    if (take_bytes(rest).empty() || !is_data_row(rest)) return;
+    text = listing_.rows.back().bytes.empty() ? rest : with_bytes;
+  }
+
   // Apple's otool puts no colon after an address.
   std::optional<uint64_t> take_row_address(std::string_view& text) const {
-    if (listing_.bare) return std::nullopt;
+    if (listing_.bare) {
+      skip_columns_of_data(text);
+      return std::nullopt;
+    }
     const bool plain =
         listing_.symbolic && first_word(text).size() == 16 && parse_hex_number(first_word(text));
     return plain ? parse_hex_number(take_word(text)) : take_address(text);
@@ -324,7 +341,7 @@ Listing parse_listing(std::span<const std::string_view> lines) {
   };
   if (std::ranges::any_of(lines, has_branch_arrow)) return parse_as(ListingLayout::Compact);
   Listing listing = parse_as(ListingLayout::Addressed);
-  if (listing.rows.empty()) {
+  if (std::ranges::all_of(listing.rows, is_data_row, &ListingRow::text)) {
     Listing bare = parse_as(ListingLayout::Bare);
     const bool is_indented = std::ranges::any_of(
         bare.rows, [&](const ListingRow& row) { return is_blank(lines[row.line - 1][0]); });

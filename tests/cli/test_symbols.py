@@ -132,3 +132,13 @@ def test_a_function_is_found_by_its_alias(portent, tmp_path, choice):
                    text=True, check=True)
     [region] = portent.json("analyze", tmp_path / "k.o", *choice)["regions"]
     assert region["function"] == "square"
+
+
+@pytest.mark.parametrize("flags", ["", "--no-show-raw-insn"])
+def test_a_literal_pool_keeps_its_address_in_a_listing_without_any(portent, tmp_path, flags):
+    text = "f: ldr x3, =0x123456789abc\nb 1f\n.ltorg\n1: mul x0, x0, x3\nsubs x1, x1, 1\nb.ne 1b\n"
+    subprocess.run(["clang-22", "--target=aarch64-linux-gnu", "-c", "-xassembler", "-", "-o",
+                    tmp_path / "k.o"], input=text, text=True, check=True)
+    listing = dump(f"llvm-objdump-22 -d --no-leading-addr {flags}", tmp_path / "k.o")
+    [loop] = portent.regions(listing, "neoverse-v2")
+    assert [each.split()[0] for each in texts([loop])] == ["mul", "subs", "b.ne"]
