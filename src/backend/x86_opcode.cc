@@ -182,7 +182,7 @@ void find_x86_memory_operand(const llvm::MCInstrDesc& description, X86Opcode& op
   // Masked stores are marked as loads too, the compiler's barriers as both, and some extractions
   // and system stores as neither.
   if (form.operation == Operation::Move ||
-      in_x86_family(form, "ldmxcsr fldcw compress pcompress extract sgdt sidt smsw")) {
+      in_x86_family(form, "ldmxcsr fldcw compress pcompress extract sgdt sidt smsw fxsave")) {
     const bool to_memory = !form.operands.empty() && form.operands[0].starts_with('m') &&
                            form.operands[0] != "mm" && !in_x86_family(form, "ld fld push");
     opcode.stores = to_memory;

@@ -257,6 +257,8 @@ LoadedBenchmark load_benchmark(Sandbox& sandbox, const Benchmark& benchmark, dou
   loaded.hazards.repeats_branch_history =
       chooses_its_way(habits) && loaded.workload.iterations < Hazards::kTripsBeyondPredictors;
   loaded.hazards.has_several_bases = has_several_bases(habits);
+  loaded.hazards.shifts_by_zero =
+      reads_flags_of_idle_shift(habits, {&benchmark.init, &benchmark.one_time_init});
   loaded.hazards.writes_loop_counter =
       trips > 0 && std::ranges::any_of(habits.code, [&](const Instruction& instruction) {
         return std::ranges::count(instruction.writes, benchmark.loop_counter, &Write::reg) > 0;

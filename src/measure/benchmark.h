@@ -69,6 +69,8 @@ struct Hazards {
   bool repeats_branch_history = false;
   // Accesses at one offset in different pages can be taken for each other's.
   bool has_several_bases = false;
+  // It reads flags that a shift by cl passes on, since nothing sets that.
+  bool shifts_by_zero = false;
 };
 
 // A benchmark in the sandbox, ready to be timed or counted until the next one is loaded.

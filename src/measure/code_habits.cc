@@ -279,6 +279,30 @@ bool has_several_bases(const CodeHabits& habits) {
   return bases.count() > 1;
 }
 
+bool reads_flags_of_idle_shift(const CodeHabits& habits,
+                               std::initializer_list<const Bytes*> inits) {
+  const auto is_flags = [](const auto& use) { return use.reg.file() == RegisterFile::Flags; };
+  bool are_passed_on = false;
+  bool are_read = false;
+  // The second pass starts with what the copy before leaves.
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const Instruction& each : habits.code) {
+      if (std::ranges::count(each.writes, kRcx, &Write::reg) > 0) return false;
+      const bool shifts = shifts_by_cl(*each.form);
+      are_read |= are_passed_on && !shifts && std::ranges::any_of(each.reads, is_flags);
+      if (std::ranges::any_of(each.writes, is_flags)) are_passed_on = shifts;
+    }
+  }
+  return are_read && std::ranges::none_of(inits, [](const Bytes* init) {
+           return find_habits(*init).used.test(kRcx.id());
+         });
+}
+
+bool shifts_by_cl(const Form& form) {
+  return form.operation == Operation::Shift && !form.operands.empty() &&
+         form.operands.back() == "cl";
+}
+
 bool may_trap(const Instruction& instruction) {
   return fits_any(instruction.form->mnemonic, "cpuid smsw sgdt sidt sldt str");
 }

@@ -65,6 +65,10 @@ Travel logged_travel(Sandbox& sandbox, const CodeHabits& habits);
 // By a branch other than a loop's.
 bool chooses_its_way(const CodeHabits& habits);
 bool has_several_bases(const CodeHabits& habits);
+// A shift by cl keeps the flags if that is zero, as it is unless the code or its `inits` set it.
+bool reads_flags_of_idle_shift(const CodeHabits& habits, std::initializer_list<const Bytes*> inits);
+
+bool shifts_by_cl(const Form& form);
 
 // Whether a hypervisor or the kernel may take it over, as they do with cpuid.
 bool may_trap(const Instruction& instruction);

@@ -17,6 +17,13 @@ constexpr const char* kArrangementKeys[] = {"looped", "unrolled", "padded"};
 
 const char* values_key(Values values) { return values == Values::Fast ? "fast" : "slow"; }
 
+std::string latency_remark(const Latency& latency) {
+  if (latency.is_independent) return "no dependency: only the pace of the chain's code";
+  if (latency.paced_cycles)
+    return format_cycles(latency.cycles) + " in a long chain, which fills the scheduler";
+  return kLatencyBasisNotes[static_cast<int>(latency.basis)];
+}
+
 std::string latency_table(const InstructionMeasurement& measurement, const TextStyle& style) {
   if (measurement.latencies.empty()) return "";
   TextTable table(
@@ -25,10 +32,7 @@ std::string latency_table(const InstructionMeasurement& measurement, const TextS
     table.add_row({latency.from.name + " -> " + latency.to.name,
                    measurement.depends_on_values ? values_key(latency.values) : "",
                    format_cycles(latency.shown_cycles()),
-                   {latency.paced_cycles ? format_cycles(latency.cycles) +
-                                               " in a long chain, which fills the scheduler"
-                                         : kLatencyBasisNotes[static_cast<int>(latency.basis)],
-                    Tone::Faint}});
+                   {latency_remark(latency), Tone::Faint}});
   }
   return "\n" + table.render(style);
 }
@@ -126,6 +130,7 @@ Json measured_latency_json(const Latency& latency) {
                        {"values", values_key(latency.values)},
                        {"cycles", latency.shown_cycles()},
                        {"cycles_in_long_chain", latency.cycles},
+                       {"independent", latency.is_independent},
                        {"basis", kLatencyBasisKeys[static_cast<int>(latency.basis)]}});
 }
 

@@ -70,6 +70,12 @@ std::vector<std::string> measurement_notes(const Measurement& measurement) {
                     "for ones that are meant to be random, give --loop {}",
                     Hazards::kTripsBeyondPredictors));
   }
+  if (measurement.hazards.shifts_by_zero) {
+    notes.emplace_back(
+        "it reads the flags after a shift by cl, which is zero; on Zen that takes 30 cycles or "
+        "more, "
+        "so give a count, as with --init 'mov ecx, 1'");
+  }
   if (measurement.hazards.writes_loop_counter) {
     notes.emplace_back("the code writes r15, which counts the loop's trips, and must restore it");
   }

@@ -41,7 +41,7 @@ def test_cmpxchg_compares_its_destination(portent, name, other):
     ("setc byte ptr [rdi]", {("flags", "memory"), ("address", "memory")}),
     ("cmp [rdi], rax", {("rax", "flags"), ("address", "flags"), ("memory", "flags")}),
     ("shl rax, 0", {("rax", "rax")}), ("cbw", {("al", "ax")}),
-    ("div cl", {("cl", "ax"), ("ax", "ax")})])
+    ("fxsave [rdi]", {("address", "memory")}), ("div cl", {("cl", "ax"), ("ax", "ax")})])
 def test_the_pairs_are_those_that_the_instruction_has(portent, text, pairs):
     assert {(one["from"], one["to"]) for one in measure_form(portent, text)["latencies"]} == pairs
 
@@ -292,3 +292,18 @@ def test_an_x87_sum_takes_as_long_if_it_pops(portent):
 
 def test_no_chain_runs_on_an_empty_x87_register(portent):
     assert latencies_of(portent, "fpatan") == {}
+
+
+@pytest.mark.parametrize("text, is_independent", [("xor eax, eax", True), ("mov rax, rbx", False)])
+def test_a_chain_of_under_a_cycle_says_whether_it_is_one(portent, text, is_independent):
+    result = measure_form(portent, text)
+    assert result["latencies"][0]["independent"] == is_independent or not result["quiet"]
+
+
+def test_an_atomic_update_s_trip_through_memory_is_timed_apart_from_its_pace(portent):
+    report = portent.json("instr", "lock xadd [rdi], rax", "--cpu", "skylake", "--measure",
+                          "--verbose")
+    result = report["instructions"][0]["measured"]
+    cycles = {one["title"]: one["results"]["cycles"] for one in result["experiments"]}
+    is_paced = cycles["Latency from memory to rax"] < 1.2 * result["throughput"]
+    assert not is_paced or "Latency from memory to rax, lengthened" in cycles or not result["quiet"]

@@ -85,3 +85,12 @@ def test_the_prediction_may_be_for_another_model(portent, tmp_path):
     for flags, cycles in ((["--model", model], 5), (["--cpu", "skylake"], 4)):
         result = portent.json("measure", "--asm", "mulss xmm0, xmm1", *flags)
         assert result["predicted"] == pytest.approx(cycles, rel=0.01)
+
+
+@pytest.mark.parametrize("code, flags, is_noted", [
+    ("shl rax, cl; adc rbx, 0", [], True),
+    ("adc rbx, 0; shl rax, cl", [], True),
+    ("shl rax, cl; adc rbx, 0", ["--init", "mov ecx, 1"], False),
+    ("shl rax, cl; cmp rdx, 1; adc rbx, 0", [], False)])
+def test_flags_that_a_shift_by_zero_passes_on(portent, code, flags, is_noted):
+    assert ("shift by cl" in notes(portent, code, *flags)) == is_noted

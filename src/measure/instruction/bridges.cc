@@ -265,22 +265,26 @@ std::optional<Bridge> BridgeBuilder::delayed_bridge(const Subject& subject, cons
                                                     int delay) {
   const auto in_general = [](const Operand& one) { return one.is_register(RegisterFile::General); };
   const bool is_in_the_middle = !in_general(output) && !in_general(input);
-  if (subject.is_divider() || output.kind == Kind::Memory || input.kind == Kind::Memory ||
-      is_x87_operand(output) || is_x87_operand(input) ||
-      (is_in_the_middle && input.kind != Kind::Address && !input.is_flags())) {
+  const bool uses_memory = output.kind == Kind::Memory || input.kind == Kind::Memory;
+  // An atomic update is the one access whose pace hides its trip through memory.
+  if (uses_memory && (output.kind == input.kind || !subject.instruction().has(Trait::Locked)))
+    return std::nullopt;
+  if (subject.is_divider() || is_x87_operand(output) || is_x87_operand(input) ||
+      (is_in_the_middle && !uses_memory && input.kind != Kind::Address && !input.is_flags())) {
     return std::nullopt;
   }
   const Register carrier = in_general(output)  ? output.reg
                            : in_general(input) ? input.reg
                                                : kGeneralTemporary;
+  const Operand midway = {.reg = carrier};
   const Bridge wait = {std::vector(delay, fmt::format("movsxd {}, {}", x86_name(carrier, 64),
                                                       x86_name(carrier, 32))),
                        1.0 * delay};
-  std::optional<Bridge> first = in_general(output) ? Bridge()
-                                : is_in_the_middle ? to_general(subject, output, carrier)
-                                                   : bridge(subject, output, input, values);
+  std::optional<Bridge> first =
+      in_general(output) ? Bridge()
+                         : bridge(subject, output, is_in_the_middle ? midway : input, values);
   const std::optional<Bridge> last = in_general(output) ? bridge(subject, output, input, values)
-                                     : is_in_the_middle ? from_general(carrier, input)
+                                     : is_in_the_middle ? bridge(subject, midway, input, values)
                                                         : Bridge();
   if (!first || !last) return std::nullopt;
   first->append(wait);

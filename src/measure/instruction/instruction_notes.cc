@@ -47,9 +47,8 @@ void note_other_address(const Instruction& instruction, InstructionMeasurement& 
 }
 
 void note_missing_chain(InstructionMeasurement& result) {
-  // No unit takes less than a cycle.
-  constexpr double kBelowOneCycle = 0.75;
-  if (result.latency(Values::Fast).value_or(1) >= kBelowOneCycle) return;
+  const Latency* slowest = result.slowest_chain(Values::Fast);
+  if (slowest == nullptr || !slowest->is_below_one_cycle()) return;
   result.notes.emplace_back(
       "The renamer gives its result, or it needs no input: the latency is only the pace at which "
       "the chain was dispatched.");

@@ -68,8 +68,8 @@ Instruction with_free_destination(const Instruction& instruction) {
 void note_rough_slots(InstructionMeasurement& result) {
   if (result.counted_uops || result.slots.value_or(0) < 2.5) return;
   result.notes.emplace_back(
-      "Its uops are the slots that it keeps from other code; microcode or a stall may leave some "
-      "empty.");
+      "Its uops and ports are those that it keeps from other code; microcode or a stall may leave "
+      "some empty.");
 }
 
 }  // namespace
@@ -80,11 +80,15 @@ std::optional<double> InstructionMeasurement::latency(Values values) const {
 }
 
 const Latency* InstructionMeasurement::slowest_chain(Values values) const {
+  const auto is_from_mask = [](const Latency& one) {
+    return one.from.is_register(RegisterFile::Predicate);
+  };
+  // Then masks are its data.
+  const bool has_only_masks = std::ranges::all_of(latencies, is_from_mask);
   for (const bool flags_and_masks : {false, true}) {
     const Latency* longest = nullptr;
     for (const Latency& one : latencies) {
-      const bool from_mask = one.from.is_register(RegisterFile::Predicate) &&
-                             !one.to.is_register(RegisterFile::Predicate);
+      const bool from_mask = is_from_mask(one) && !has_only_masks;
       if (one.values == values && one.basis != Latency::Basis::RoundTrip &&
           (one.to.is_flags() || from_mask) == flags_and_masks &&
           (!longest || one.shown_cycles() > longest->shown_cycles())) {

@@ -175,14 +175,25 @@ std::optional<double> paced_cycles(ChainRuns& runs, const Subject& subject, cons
                                    const Bridge& back, const Dispatch& dispatch) {
   const bool merges_back =
       !subject.is_divider() && is_between(RegisterFile::Vector, latency.from, latency.to);
-  const int sooner = static_cast<int>(std::lround(latency.cycles)) - 1;
-  if ((sooner != 1 && (sooner != 2 || !merges_back)) || !runs.cuts().before.empty())
-    return std::nullopt;
+  const int whole = static_cast<int>(std::lround(latency.cycles));
+  if (whole > (merges_back ? 3 : 2) || !runs.cuts().before.empty()) return std::nullopt;
   if (!merges_back && !(back.code.empty() && runs.cuts().after.empty())) return std::nullopt;
   // Paced, the logic that leads back takes one cycle on every core.
   const int cycles_back = static_cast<int>(back.code.size());
-  const double quicker = runs.paced(back, dispatch, sooner + cycles_back) - cycles_back;
-  return quicker < sooner + 0.5 ? std::optional(quicker) : std::nullopt;
+  std::optional<double> quickest;
+  // A chain that keeps up with the NOPs may be quicker still.
+  for (int sooner = whole - 1; sooner > 0; --sooner) {
+    const double cycles = runs.paced(back, dispatch, sooner + cycles_back) - cycles_back;
+    if (cycles >= sooner + 0.5) break;
+    quickest = cycles;
+  }
+  return quickest;
+}
+
+// With `slack` cycles left of a link beside its way back, which has that `delay`. A setcc keeps
+// the delay in a chain of its own, and an atomic update passes it on to the next but one.
+bool has_waited(const ChainRuns& runs, const Operand& to, double slack, int delay) {
+  return slack >= (to.is_flags() || runs.takes_turns() ? 0.5 : -0.25 * delay);
 }
 
 }  // namespace
@@ -209,17 +220,24 @@ std::optional<Latency> LatencyMeter::measure(const Subject& subject, const Opera
   constexpr double kLongestThroughput = 64;
   const bool is_held_up =
       throughput > 1.4 && throughput < kLongestThroughput && cycles < 1.25 * throughput + 0.5;
-  const int delay = is_held_up ? 2 * static_cast<int>(cycles) + 4 : 4;
+  constexpr int kShortDelay = 4;
+  const int delay = kShortDelay + (is_held_up ? 2 * static_cast<int>(cycles) : 0);
   if (const auto detour = is_held_up || (is_fractional && is_general && !runs.has_twin())
                               ? bridges_.delayed_bridge(subject, to, from, values, delay)
                               : std::nullopt) {
     const double slack = runs.lengthened(*detour) - detour->cycles;
-    // The output did not wait for this input. A setcc keeps the delay in a chain of its own, and
-    // an atomic update passes it on to the next but one.
-    if (slack < (to.is_flags() || runs.takes_turns() ? 0.5 : -0.25 * delay)) return std::nullopt;
+    if (!has_waited(runs, to, slack, delay)) return std::nullopt;
     if (slack < latency.cycles) latency = {from, to, values, std::max(slack, 0.0), detour->basis};
   }
-  if (pacing_) latency.paced_cycles = paced_cycles(runs, subject, latency, *way_back, *pacing_);
+  if (!pacing_) return latency;
+  latency.paced_cycles = paced_cycles(runs, subject, latency, *way_back, *pacing_);
+  // Either the renamer passes the value on, or nothing does.
+  if (const auto detour = latency.is_below_one_cycle()
+                              ? bridges_.delayed_bridge(subject, to, from, values, kShortDelay)
+                              : std::nullopt) {
+    latency.is_independent =
+        !has_waited(runs, to, runs.lengthened(*detour) - detour->cycles, kShortDelay);
+  }
   return latency;
 }
 

@@ -20,8 +20,12 @@ struct Latency {
   // The figure when dispatch does not run ahead of the chain, where that is lower: Zen 5 takes two
   // cycles for a one-cycle vector operation once its scheduler is full.
   std::optional<double> paced_cycles;
+  // The output does not wait for this input, so the figure is only the pace of the chain's code.
+  bool is_independent = false;
 
   double shown_cycles() const { return paced_cycles.value_or(cycles); }
+  // No unit is that quick.
+  bool is_below_one_cycle() const { return cycles < 0.75; }
 };
 
 // Times chains in which an instruction's output leads back to one of its inputs.
@@ -31,7 +35,8 @@ class LatencyMeter {
   explicit LatencyMeter(Laboratory& laboratory, const Core* core = nullptr)
       : laboratory_(laboratory), bridges_(laboratory, core) {}
 
-  // Two-cycle chains are then also run with this NOP, as many as hold dispatch to a link a cycle.
+  // Short chains are then also run with this NOP, as many as hold dispatch to a link a cycle, and
+  // those below a cycle with a delay.
   void pace_with(const Dispatch& dispatch) { pacing_ = dispatch; }
 
   // Nothing if no chain can be built between the two, or one that the instruction's `throughput`

@@ -41,6 +41,13 @@ bool is_plain_access(const Subject& subject) {
          !registers[0].read;
 }
 
+// A second result, as of mul, delays other loads as a second load would.
+bool makes_one_load(const Subject& subject, double slots) {
+  const Instruction& instruction = subject.instruction();
+  return slots < 2.5 && instruction.loads() && !instruction.stores() && !copies_memory(subject) &&
+         subject.form().encoding != Encoding::X87 && instruction.memory->bytes <= 8;
+}
+
 bool may_use(const Subject& subject, const Blocker& blocker) {
   const Instruction& instruction = subject.instruction();
   if (blocker.kind == UopKind::Load) {
@@ -174,7 +181,9 @@ std::optional<std::vector<Uop>> infer_uops(Laboratory& laboratory, const Subject
     const auto cycles = time_mix(laboratory, fmt::format("Against {} of `{}`", count, blocker.text),
                                  copies, turns_of(blocker), count);
     if (!cycles) return std::nullopt;
-    pressures.push_back({{blocker.ports, 1, blocker.kind}, *cycles * blocker.rate - count});
+    double uops = *cycles * blocker.rate - count;
+    if (blocker.kind == UopKind::Load && makes_one_load(subject, slots)) uops = std::min(uops, 1.0);
+    pressures.push_back({{blocker.ports, 1, blocker.kind}, uops});
   }
   return explain_pressures(std::move(pressures), throughput, slots);
 }

@@ -108,10 +108,7 @@ bool Subject::uses_vex() const {
   return form().encoding == Encoding::Vex || form().encoding == Encoding::Evex;
 }
 
-bool Subject::may_keep_flags() const {
-  return form().operation == Operation::Shift && !form().operands.empty() &&
-         form().operands.back() == "cl";
-}
+bool Subject::may_keep_flags() const { return shifts_by_cl(form()); }
 
 std::vector<Register> Subject::free_registers(const NamedRegister& like, bool all_vectors) const {
   std::vector<Register> candidates;
