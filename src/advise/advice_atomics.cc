@@ -14,7 +14,7 @@ bool accumulates_atomically(const LoopFacts& facts, int i) {
   const bool is_used =
       std::ranges::any_of(facts.of[i].outputs, [](const Use& use) { return use.read >= 0; });
   return facts.code[i].has(Trait::Locked) && facts.form(i).operation == Operation::Add &&
-         !facts.of[i].access->on_stack && !is_used;
+         facts.of[i].walk != Walk::Stack && !is_used;
 }
 
 bool is_negated(const LoopFacts& facts, int i) {

@@ -9,6 +9,35 @@
 #include "base/text.h"
 
 namespace portent {
+namespace {
+
+// Before SSE4.1 a number is rounded by way of an integer.
+std::optional<Advice> advise_target_for_rounding(const Findings& findings) {
+  const LoopFacts& facts = findings.facts;
+  const Core& core = facts.core;
+  if (!findings.flags.generic_target || !core.has_extension("sse4.1")) return std::nullopt;
+  const auto converts = [&](int i) { return facts.form(i).operation == Operation::Convert; };
+  const auto comes_back = [&](const Use& use) {
+    return converts(use.producer) && converts(use.consumer) && use.read >= 0 &&
+           facts.code[use.consumer].reads[use.read].reg.file() == RegisterFile::General;
+  };
+  std::vector<int> found = facts.where([&](int i) {
+    return std::ranges::any_of(facts.of[i].inputs, comes_back) ||
+           std::ranges::any_of(facts.of[i].outputs, comes_back);
+  });
+  if (found.empty()) return std::nullopt;
+  return Advice{
+      "target",
+      AdviceLevel::Hint,
+      "Build for this processor",
+      "The debug information shows a generic target, and the loop converts a number to an "
+      "integer and back, where the core can round it with one instruction.",
+      fmt::format("Round with floor, ceil or trunc, and build with {}.",
+                  target_flag(findings.flags, core.isa(), core.name())),
+      std::move(found)};
+}
+
+}  // namespace
 
 bool is_rust(const Findings& findings) {
   return findings.build.producer.find("rustc") != std::string::npos;
@@ -48,7 +77,7 @@ bool was_built_with(const Findings& findings, std::string_view flag) {
         recorded, [&](std::string_view each) { return each.substr(0, each.find('+')) == wanted; });
   };
   if (has(flag)) return true;
-  if (fits_any(flag, "-ffast-math -fno-math-errno -fcx-limited-range"))
+  if (fits_any(flag, "-ffast-math -fno-math-errno -fcx-limited-range -ffp-contract=fast"))
     return has("-ffast-math") || has("-Ofast");
   if (!flag.ends_with("=native")) return false;
   // GCC records what "native" came to: a core, which may be an older one, and the caches' sizes.
@@ -81,6 +110,7 @@ std::optional<Advice> advise_optimizing(const Findings& findings) {
 
 std::optional<Advice> advise_target(const Findings& findings) {
   const LoopFacts& facts = findings.facts;
+  if (auto advice = advise_target_for_rounding(findings)) return advice;
   const int width = packed_width(facts);
   const int widest = facts.core.peak_rates().vector_bits;
   const bool said_already = findings.vectorized && is_worthwhile(findings.vectorized->outcome);

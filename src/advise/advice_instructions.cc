@@ -35,6 +35,29 @@ bool divides_by_constant(const LoopFacts& facts, int i) {
                       : only_copies_a_constant(facts, producer);
 }
 
+// A compiler loads it anew because it cannot rule that out. What is read at a fixed address is most
+// likely a constant.
+bool may_overwrite_divisor(const LoopFacts& facts, int i) {
+  const int load =
+      facts.code[i].loads() ? i : facts.producer(i, static_cast<int>(divisor_read(facts.code[i])));
+  const auto stores = facts.where(
+      [&](int each) { return facts.code[each].stores() && facts.of[each].walk != Walk::Stack; });
+  return load >= 0 && facts.code[load].loads() && facts.code[load].memory->base &&
+         facts.of[load].walk == Walk::Fixed && !stores.empty();
+}
+
+std::string how_to_multiply(const Findings& findings, bool floating_point, bool is_reloaded) {
+  if (!floating_point) {
+    return "Make the divisor a constant or a power of two, or work out its multiplier and shift "
+           "before the loop, as libdivide does.";
+  }
+  return fmt::format(
+      "Work out 1 / divisor before the loop and multiply by it{}. The last bit may change.",
+      is_reloaded || was_built_with(findings, "-ffast-math")
+          ? ""
+          : ", or build with -ffast-math (for Clang, -freciprocal-math is enough)");
+}
+
 std::optional<Advice> advise_reciprocal(const Findings& findings, bool floating_point) {
   const LoopFacts& facts = findings.facts;
   const auto found = facts.where([&](int i) {
@@ -44,21 +67,17 @@ std::optional<Advice> advise_reciprocal(const Findings& findings, bool floating_
                            ? replace_instructions(facts, found, std::array{Operation::Multiply})
                            : divide_by_multiplying(facts, found);
   if (!is_worthwhile(outcome)) return std::nullopt;
+  const bool is_reloaded =
+      std::ranges::any_of(found, [&](int i) { return may_overwrite_divisor(facts, i); });
   return Advice{
       "reciprocal",
-      AdviceLevel::Gain,
+      is_reloaded ? AdviceLevel::Potential : AdviceLevel::Gain,
       "Multiply by the reciprocal",
-      fmt::format("{} a divisor that does not change in the loop.",
-                  several(found.size(), "division has", "divisions have")),
-      floating_point
-          ? fmt::format(
-                "Work out 1 / divisor before the loop and multiply by it{}. The last bit may "
-                "change.",
-                was_built_with(findings, "-ffast-math")
-                    ? ""
-                    : ", or build with -ffast-math (for Clang, -freciprocal-math is enough)")
-          : "Make the divisor a constant or a power of two, or work out its "
-            "multiplier and shift before the loop, as libdivide does.",
+      fmt::format("{} a divisor that {}.", several(found.size(), "division has", "divisions have"),
+                  is_reloaded ? "is loaded from one place in every iteration"
+                              : "does not change in the loop"),
+      (is_reloaded ? "First make sure that no store of the loop changes it. " : "") +
+          how_to_multiply(findings, floating_point, is_reloaded),
       found,
       outcome};
 }

@@ -99,6 +99,7 @@ struct WholeLoop {
   std::vector<Register> wide_constants;
   // Branches to those seem to leave the loop.
   bool has_paths_left_out = false;
+  bool frame_pointer_holds_data = false;
   // One for each of `paths`.
   std::vector<PredictOptions> options;
 };

@@ -97,9 +97,7 @@ bool sums_a_counter(const LoopFacts& facts, int i) {
 bool only_overwrites(const LoopFacts& facts) {
   const auto stores = facts.where([&](int i) { return facts.code[i].stores(); });
   return facts.chains.empty() && !stores.empty() &&
-         std::ranges::all_of(
-             stores,
-             [&](int i) { return facts.stays_in_place(i) && !facts.of[i].access->on_stack; }) &&
+         std::ranges::all_of(stores, [&](int i) { return facts.of[i].walk == Walk::Fixed; }) &&
          facts.loop.paths.size() == 1;
 }
 

@@ -16,7 +16,9 @@ constexpr int kPaddedExtendedBytes = 16;
 Walk walk_of_lone_access(const LoopFacts& facts, int i) {
   const AccessPattern& access = *facts.of[i].access;
   if (facts.code[i].memory->scattered) return Walk::Gathered;
-  if (access.on_stack) return Walk::Stack;
+  const bool is_off_stack = facts.loop.frame_pointer_holds_data &&
+                            facts.code[i].memory->base == frame_pointer(facts.code[i].isa());
+  if (access.on_stack && !is_off_stack) return Walk::Stack;
   if (access.stride) return access.stride == 0 ? Walk::Fixed : Walk::Strided;
   if (!access.register_stride) return Walk::Indirect;
   // The trace runs on made-up data, on which a step that depends on it may come out regular.
@@ -27,19 +29,41 @@ Walk walk_of_lone_access(const LoopFacts& facts, int i) {
   return follows_data ? Walk::Indirect : Walk::VariableStride;
 }
 
+// The displacements of the like accesses that only other paths make, less its own.
+std::vector<int64_t> guarded_neighbours(const LoopFacts& facts, int i) {
+  const MemoryAccess& own = *facts.code[i].memory;
+  const auto is_alike = [&](const MemoryAccess& other) {
+    return other.base == own.base && other.index == own.index && other.scale == own.scale &&
+           other.loads == own.loads && other.stores == own.stores && other.bytes == own.bytes;
+  };
+  std::vector<int64_t> distances;
+  for (const std::span<const Instruction> path : facts.loop.paths) {
+    if (path.data() == facts.code.data()) continue;
+    for (const Instruction& each : path) {
+      if (each.memory && is_alike(*each.memory))
+        distances.push_back(each.memory->displacement - own.displacement);
+    }
+  }
+  return distances;
+}
+
 bool skips_no_byte(const LoopFacts& facts, std::span<const TracedAccess> traced,
                    std::span<const int> stream) {
   const int64_t stride = std::abs(*facts.of[stream.front()].access->stride);
   if (stride > kLongestDenseStride) return false;
   std::vector<bool> touched(stride);
-  for (const int i : stream) {
-    const uint64_t offset = traced[i].address - traced[stream.front()].address;
+  const auto touch = [&](int64_t offset, int bytes) {
     // An extended-precision number is padded.
-    const int bytes = facts.of[i].traced.bytes;
     for (int byte = 0; byte < (bytes == kExtendedBytes ? kPaddedExtendedBytes : bytes); ++byte) {
-      touched[(offset + byte) % stride] = true;
+      touched[(offset % stride + stride + byte) % stride] = true;
     }
-  }
+  };
+  const int first = stream.front();
+  for (const int i : stream)
+    touch(static_cast<int64_t>(traced[i].address - traced[first].address),
+          facts.of[i].traced.bytes);
+  for (const int64_t distance : guarded_neighbours(facts, first))
+    touch(distance, facts.of[first].traced.bytes);
   return std::find(touched.begin(), touched.end(), false) == touched.end();
 }
 

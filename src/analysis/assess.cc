@@ -50,7 +50,8 @@ CodeQuality assess_path_of_loop(const Program& program, const RegionAnalysis& an
                   holds_loops,
                   loop.has_wider_version,
                   loop.wide_constants,
-                  loop.paths_left_out > 0};
+                  loop.paths_left_out > 0,
+                  loop.frame_pointer_holds_data};
   for (const Path& path : loop.paths) {
     whole.paths.emplace_back(path.code);
     whole.options.push_back(analysis.options_for(path));

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "flow/advance_values.h"
 #include "flow/entry_values.h"
+#include "flow/frame_slots.h"
 #include "flow/no_return.h"
 #include "isa/control.h"
 #include "isa/upper_half.h"
@@ -139,6 +140,8 @@ FunctionFlow trace_function(const Program& program, const Function& function) {
                     trace_code(program, function.range)};
   flow.forest = find_loops(flow.graph);
   flow.entry_values = find_entry_values(flow.graph, flow.forest);
+  flow.frame_pointer_holds_data =
+      !flow.forest.loops.empty() && uses_frame_pointer_for_data(flow.graph.instructions);
   if (std::ranges::any_of(flow.graph.instructions, uses_vector_length)) {
     flow.entry_values_at_256_bits = find_entry_values(flow.graph, flow.forest, 2);
   }
@@ -163,6 +166,7 @@ void set_loop_paths(const Program& program, const FunctionFlow& flow, int loop, 
     region.paths[i].entry_values_at_256_bits =
         values_at_top(flow.graph, blocks, flow.entry_values_at_256_bits[loop], 2);
   }
+  region.frame_pointer_holds_data = flow.frame_pointer_holds_data;
   const std::optional<EntryValues>& entry = region.paths.at(0).entry_values;
   for (int number = 0; entry && number < std::ssize(GeneralValues()); ++number) {
     if (flow.wide_immediates.contains(entry->registers[number]))

@@ -27,6 +27,7 @@ struct FunctionFlow {
   std::vector<std::optional<EntryValues>> entry_values_at_256_bits;
   // Its immediates of more than 32 bits, which look like stand-ins among those values.
   std::set<uint64_t> wide_immediates;
+  bool frame_pointer_holds_data = false;
 
   // What --loop takes: "SYMBOL:NUMBER", or "NUMBER" in bare code.
   std::string loop_id(int loop) const;

@@ -64,6 +64,8 @@ struct Region {
   uint64_t paths_left_out = 0;
   // The registers that come in with a constant of more than 32 bits.
   std::vector<Register> wide_constants;
+  // What is addressed through it is then not on the stack.
+  bool frame_pointer_holds_data = false;
   // What the paths call, each once, and then what only sets errno. The callees' time is left out of
   // every figure.
   std::vector<std::string> calls;

@@ -42,6 +42,20 @@ std::optional<int64_t> opened_offset(const Instruction& instruction, Register ba
 
 }  // namespace
 
+bool uses_frame_pointer_for_data(std::span<const Instruction> function) {
+  bool is_set = false;
+  for (const Instruction& each : function) {
+    const Register frame = frame_pointer(each.isa());
+    const Register stack = stack_pointer(each.isa());
+    if (std::ranges::count(each.writes, frame, &Write::reg) == 0) continue;
+    if (each.linear && each.linear->destination == frame && each.linear->first == stack)
+      return false;
+    // Otherwise it may get the caller's value back.
+    is_set |= !each.loads() || (each.memory->base != stack && each.memory->base != frame);
+  }
+  return is_set;
+}
+
 FrameSlots::FrameSlots(std::span<const Instruction> function) {
   const Isa isa = function.front().isa();
   const bool has_frame = has_frame_pointer(function);

@@ -30,4 +30,7 @@ class FrameSlots {
   std::vector<FrameWord> words_;
 };
 
+// Whether the function is seen to set that register, and never from the stack pointer.
+bool uses_frame_pointer_for_data(std::span<const Instruction> function);
+
 }  // namespace portent

@@ -120,3 +120,34 @@ def test_sve_can_multiply_64_bit_lanes_for_a_division(portent):
 def test_a_library_s_function_has_a_remedy_of_its_own(portent, callee, words):
     change = advice(portent.regions(x86_loop(f"call {callee}"), "skylake")[0])["call"]["change"]
     assert words in change and "-flto" not in change
+
+
+@pytest.mark.parametrize("divisor, level", [("a[2]", "potential"), ("d", "gain")])
+def test_a_divisor_that_a_store_may_change(advised, divisor, level):
+    item = advised("void f(double *a, double d, long n) {"
+                   f"for (long i = 0; i < n; i++) a[i] /= {divisor}; }}", "gcc", "-O2")["reciprocal"]
+    assert item["level"] == level
+    assert ("no store" in item["change"]) == (level == "potential")
+
+
+@pytest.mark.parametrize("flags, is_advised", [("-O2", True), ("-O2 -march=skylake", False)])
+def test_rounding_by_way_of_an_integer_needs_a_target(advised, flags, is_advised):
+    items = advised("void f(double *restrict a, double *b, long n) {"
+                    "for (long i = 0; i < n; i++) a[i] = __builtin_floor(b[i]); }", "gcc", flags)
+    assert ("target" in items) == is_advised
+
+
+def test_guarded_stores_are_contiguous_on_a_path_that_skips_one(portent):
+    # The division makes the path without the second store the slowest.
+    text = x86_loop("mov [rdi+rax], ecx", "cmp dword ptr [rsi], 0", "je other",
+                    "mov [rdi+rax+4], ecx", "jmp next", "other: divsd xmm0, xmm1", "next:")
+    accesses = portent.regions(text, "skylake")[0]["metrics"]["accesses"]
+    assert [each["kind"] for each in accesses] == ["contiguous", "fixed"]
+
+
+@pytest.mark.parametrize("before, kind", [
+    ("push %rbp; mov %rdi, %rbp", "fixed"), ("push %rbp; mov %rsp, %rbp", "stack"), ("", "stack")])
+def test_the_frame_pointer_s_register_may_hold_another_pointer(portent, before, kind):
+    text = f"f: {before}\n1: addq $4, 8(%rbp)\ndec %esi\njnz 1b\npop %rbp\nret\n"
+    [access] = portent.regions(text, "skylake")[0]["metrics"]["accesses"]
+    assert access["kind"] == kind
