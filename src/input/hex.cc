@@ -24,8 +24,33 @@ std::string_view without_address(std::string_view line) {
   return is_address ? line.substr(colon + 1) : line;
 }
 
-std::vector<std::string_view> hex_words(std::string_view line) {
-  return split(without_address(line), " \t,;:\\");
+std::vector<std::string_view> hex_words(std::string_view line) { return split(line, " \t,;:\\"); }
+
+// As in hexdump's "00000010  d8 49 ff". Its last line has only the address.
+std::optional<uint64_t> address_without_colon(std::string_view line) {
+  constexpr size_t kShortestAddress = 4;
+  line = trim(line);
+  const std::string_view first = first_word(line);
+  const std::string_view rest = line.substr(first.size());
+  const bool is_column = rest.empty() || ((rest.starts_with("  ") || rest[0] == '\t') &&
+                                          first_word(trim(rest)).size() == 2);
+  return is_column && first.size() >= kShortestAddress ? parse_hex_number(first) : std::nullopt;
+}
+
+// As dumps show them beside the bytes, less any blanks.
+std::string as_characters(std::span<const uint8_t> bytes) {
+  std::string text;
+  for (const uint8_t byte : bytes) {
+    if (byte != ' ') text += byte > ' ' && byte <= '~' ? static_cast<char>(byte) : '.';
+  }
+  return text;
+}
+
+bool is_text_column(std::string_view rest, std::span<const uint8_t> bytes) {
+  std::string shown(rest);
+  std::erase_if(shown, is_blank);
+  const std::string meant = as_characters(bytes);
+  return shown == meant || shown == "|" + meant + "|";
 }
 
 void append_bytes(std::string_view line, std::vector<uint8_t>& bytes) {
@@ -47,6 +72,47 @@ void append_bytes(std::string_view line, std::vector<uint8_t>& bytes) {
       if (digits.size() < step) fail("odd number of hexadecimal digits");
       bytes.push_back(byte);
     }
+  }
+}
+
+// What follows an address may end in a column of text.
+void append_row(std::string_view row, std::vector<uint8_t>& bytes) {
+  constexpr size_t kLongestText = 160;
+  const size_t start = bytes.size();
+  for (row = trim(row); !row.empty();) {
+    if (bytes.size() > start && row.size() <= kLongestText &&
+        is_text_column(row, std::span(bytes).subspan(start)))
+      return;
+    const size_t gap = std::min(row.find("  "), row.size());
+    append_bytes(row.substr(0, gap), bytes);
+    row = trim(row.substr(gap));
+  }
+}
+
+// Code may be grouped like that too, but hardly starts with a zero byte, and does not count bytes.
+bool has_column_of_addresses(std::span<const std::string_view> lines) {
+  const auto first = address_without_colon(lines[0]);
+  std::string_view row = trim(lines[0]);
+  const std::string_view word = take_word(row);
+  if (!first || row.empty()) return false;
+  if (lines.size() == 1) return word.starts_with("00") || word.starts_with("0x00");
+  std::vector<uint8_t> bytes;
+  append_row(row, bytes);
+  return trim(lines[1]) == "*" || address_without_colon(lines[1]) == *first + bytes.size();
+}
+
+void append_line(std::string_view line, bool starts_with_address, std::vector<uint8_t>& bytes) {
+  std::string_view row = without_address(line);
+  if (starts_with_address) {
+    if (trim(line) == "*") fail("the dump leaves out repeated rows; make it with -v");
+    if (!address_without_colon(line)) fail("this row lacks the address that the first has");
+    row = trim(line);
+    take_word(row);
+  }
+  if (row.size() == line.size()) {
+    append_bytes(line, bytes);
+  } else {
+    append_row(row, bytes);
   }
 }
 
@@ -76,16 +142,31 @@ void reject_aarch64_words(std::span<const uint8_t> bytes) {
 std::vector<uint8_t> parse_hex(std::string_view text, Isa isa) {
   std::vector<uint8_t> bytes;
   bytes.reserve(text.size() / 2);
-  for (const std::string_view line : split(text, "\r\n")) append_bytes(line, bytes);
+  std::vector<std::string_view> lines = split(text, "\r\n");
+  std::erase_if(lines, [](std::string_view line) { return trim(line).empty(); });
+  std::optional<bool> has_addresses;
+  for (const std::string_view line : lines) {
+    try {
+      if (!has_addresses) has_addresses = has_column_of_addresses(lines);
+      append_line(line, *has_addresses, bytes);
+    } catch (const Error& error) {
+      if (lines.size() == 1) throw;
+      fail("line {}: {}", split_lines({text.begin(), line.end()}).size(), error.what());
+    }
+  }
   if (bytes.empty()) fail("no hexadecimal bytes");
   if (isa == Isa::AArch64) reject_aarch64_words(bytes);
   return bytes;
 }
 
 bool looks_like_words(std::string_view text, Isa isa) {
-  if (isa != Isa::AArch64) return false;
-  const std::vector<std::string_view> words = hex_words(text.substr(0, text.find_first_of("\r\n")));
-  return !words.empty() && words[0].size() == 10 && to_lower(words[0]).starts_with("0x");
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  const std::string_view row = without_address(line);
+  const bool is_dump = row.size() != line.size();
+  if (isa != Isa::AArch64 && !is_dump) return false;
+  const std::vector<std::string_view> words = hex_words(row);
+  return !words.empty() && (is_dump ? words[0].size() > 4 : words[0].size() == 10) &&
+         to_lower(words[0]).starts_with("0x");
 }
 
 std::string to_hex(std::span<const uint8_t> bytes) {
