@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backend/decoder.h"
+#include "input/functions.h"
 #include "input/words.h"
 #include "isa/control.h"
 
@@ -48,19 +49,24 @@ class DataFinder {
       if (piece.range.size() > 0) pieces_.push_back(&piece);
       has_instructions_ |= piece.kind == AssembledPiece::Kind::Instruction;
     }
-    for (const Function& function : image.functions) function_starts_.insert(function.range.begin);
+    for (const Function& function : image.functions) {
+      function_starts_.insert(function.range.begin);
+      if (function.range.size() > 0) function_ends_.insert(function.range.end);
+    }
   }
 
   std::vector<AddressRange> find() {
     std::vector<AddressRange> data;
-    bool is_run_into = false;
+    // The last piece but for padding, if that is code.
+    const AssembledPiece* before = nullptr;
     for (const auto& [run, kind] : runs_by_what_follows()) {
-      const bool is_all_data = kind == Kind::Variable || (kind == Kind::Table && !is_run_into);
+      const bool is_all_code = is_entered_as_code(run, before);
+      const bool is_all_data =
+          kind == Kind::Variable || (kind == Kind::Table && !runs_into(before, *run[0]));
       for (const AssembledPiece* piece : run) {
-        const bool counts_as_code = is_code(*piece, is_all_data);
+        const bool counts_as_code = is_all_code || is_code(*piece, is_all_data);
         if (!counts_as_code) data.push_back(piece->range);
-        if (piece->kind != AssembledPiece::Kind::Padding)
-          is_run_into = has_tables_ && counts_as_code && runs_on(*piece);
+        if (piece->kind != AssembledPiece::Kind::Padding) before = counts_as_code ? piece : nullptr;
       }
     }
     return data;
@@ -88,7 +94,6 @@ class DataFinder {
                         : is_byte_variable(run)       ? Kind::Variable
                         : is_table(run, code_follows) ? Kind::Table
                                                       : Kind::AsItsDirectives;
-      has_tables_ |= kind == Kind::Table;
       code_follows = is_code(**first, kind != Kind::AsItsDirectives);
       runs.emplace_back(run, kind);
       end = first;
@@ -103,16 +108,44 @@ class DataFinder {
            fills_with_code(text, image_.bytes(piece.range), image_.isa, has_instructions_);
   }
 
-  // Bytes that are no whole instructions may be the start of one.
-  bool runs_on(const AssembledPiece& piece) const {
+  // Bytes that are no whole instructions may be the start of one. A call may never return.
+  bool runs_into(const AssembledPiece* code, const AssembledPiece& piece) const {
+    if (code == nullptr || function_ends_.contains(code->range.end) ||
+        image_.section_at(code->range.begin) != image_.section_at(piece.range.begin))
+      return false;
     bool goes_on = true;
-    for (AddressRange rest = piece.range; rest.size() > 0 && rest.size() <= kMostSpeltBytes;) {
+    for (AddressRange rest = code->range; rest.size() > 0 && rest.size() <= kMostSpeltBytes;) {
       const auto next = decode(image_.isa, image_.bytes(rest), rest.begin);
       if (!next) break;
-      goes_on = goes_on_after(*next, goes_on);
+      goes_on = goes_on_after(*next, goes_on) && !next->is_call();
       rest.begin = next->end();
     }
     return goes_on;
+  }
+
+  bool holds_whole_instructions(AddressRange range) const {
+    const Section* section = image_.section_at(range.begin);
+    if (section == nullptr || !section->executable || range.size() > kMostSpeltBytes) return false;
+    while (range.size() > 0) {
+      const auto next = decode(image_.isa, image_.bytes(range), range.begin);
+      if (!next || is_all_zeros(*next)) return false;
+      range.begin = next->end();
+    }
+    return true;
+  }
+
+  // Whatever its directives are, as where an instruction is written as a .long.
+  bool is_entered_as_code(Run run, const AssembledPiece* before) {
+    const auto holds_data = [&](const AssembledPiece* piece) { return is_data(*piece); };
+    const AddressRange all{run.front()->range.begin, run.back()->range.end};
+    if (std::ranges::none_of(run, holds_data) || !holds_whole_instructions(all)) return false;
+    const auto* after = run.data() + run.size();
+    const bool leads_on = after != pieces_.data() + pieces_.size() && is_instruction(**after) &&
+                          !function_starts_.contains(all.end);
+    const bool starts_function = leads_on && std::ranges::all_of(run, holds_data) &&
+                                 has_own_name(image_, all.begin) && !has_own_name(image_, all.end);
+    return starts_function || ((leads_on || is_in_doubt(run)) && runs_into(before, *run[0])) ||
+           is_branched_to(all.begin);
   }
 
   std::string_view text_of(const AssembledPiece& piece) const {
@@ -188,9 +221,9 @@ class DataFinder {
   // Those that have bytes.
   std::vector<const AssembledPiece*> pieces_;
   bool has_instructions_ = false;
-  bool has_tables_ = false;
   // Of those that the text declares.
   std::unordered_set<uint64_t> function_starts_;
+  std::unordered_set<uint64_t> function_ends_;
   std::optional<std::unordered_set<uint64_t>> branch_targets_;
 };
 

@@ -34,11 +34,6 @@ struct CodeSurvey {
   std::unordered_set<uint64_t> branched_to;
 };
 
-bool has_own_name(const Image& image, uint64_t address) {
-  const std::string_view name = image.symbol_at(address);
-  return !name.empty() && !is_generated_label(name);
-}
-
 // A named address that earlier code calls.
 std::optional<uint64_t> entry_within(const Image& image, const CodeSurvey& survey,
                                      AddressRange range) {
@@ -210,6 +205,11 @@ void number_namesakes(Image& image) {
 }
 
 }  // namespace
+
+bool has_own_name(const Image& image, uint64_t address) {
+  const std::string_view name = image.symbol_at(address);
+  return !name.empty() && !is_generated_label(name);
+}
 
 void complete_functions(Image& image) {
   image.functions = FunctionCompleter(image).complete();

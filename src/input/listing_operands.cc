@@ -87,7 +87,8 @@ std::optional<std::string> with_rip_operand(const ListingRow& row, std::string_v
                               : unresolved          ? "[rip]"
                                                     : "[rip+" + symbol + "]";
   std::string text = fmt::format("{}{}", row.text.substr(0, open), row.text.substr(close + 1));
-  const size_t gap = std::min({text.find(" ,"), text.find("\t,"), text.find(" {1to"), open - 1});
+  const size_t gap = std::min(
+      {text.find(" ,"), text.find("\t,"), text.find(" {1to"), text.find("\t{1to"), open - 1});
   return text.insert(gap + 1, operand);
 }
 

@@ -117,3 +117,24 @@ def test_masm_as_people_write_it(portent, head, body):
 def test_a_procedure_after_masm_s_end_is_not_dropped_in_silence(portent):
     module = ".code\nf PROC\nret\nf ENDP\nEND\n"
     assert "<stdin>:7: all that follows END" in portent.run("-", stdin=2 * module).stderr
+
+
+IMUL_BY_LINES = ".byte 0x48\n.byte 0x0f\n.byte 0xaf\n.byte 0xc0"
+
+
+@pytest.mark.parametrize("imul", [".long 0xc0af0f48", ".short 0x0f48, 0xc0af", IMUL_BY_LINES])
+def test_an_instruction_written_as_data_may_come_first(portent, imul):
+    assert found(portent, f"top: {imul}\n.Lnext: dec %rdi\njnz top\n") == [("loop", 3)]
+    [region] = portent.regions(f"f: ret\ng: {imul}\nadd %rax, %rax\nret\n", "skylake",
+                               "--function", "g")
+    assert [each["hex"] for each in region["instructions"]] == ["480fafc0", "4801c0", "c3"]
+    done = portent.run("mca", "-mcpu=skylake", "-iterations=1",
+                       stdin=f"nop\nmiddle: {imul}\nlast: nop\n")
+    assert "Instructions:      3" in done.stdout
+
+
+@pytest.mark.parametrize("end", ["call abort", ".size f, .-f", '.section .text.b, "ax"'])
+def test_a_table_behind_code_that_does_not_go_on(portent, end):
+    text = (f".type f, @function\nf: imul %rax, %rax\njnz f\n{end}\n.Lmask: .byte 7, 6, 5, 4\n"
+            ".type g, @function\ng: ret\n")
+    assert found(portent, text) == [("loop", 3), ("block", 1)]
