@@ -15,10 +15,15 @@ namespace {
 std::optional<Advice> advise_target_for_rounding(const Findings& findings) {
   const LoopFacts& facts = findings.facts;
   const Core& core = facts.core;
-  if (!findings.flags.generic_target || !core.has_extension("sse4.1")) return std::nullopt;
+  const bool could_round = std::ranges::any_of(
+      split(findings.build.producer, " "),
+      [](std::string_view flag) { return fits_any(flag, "-msse4* -mavx* -march=x86-64-v*"); });
+  if (!findings.flags.generic_target || could_round || !core.has_extension("sse4.1"))
+    return std::nullopt;
   const auto converts = [&](int i) { return facts.form(i).operation == Operation::Convert; };
   const auto comes_back = [&](const Use& use) {
     return converts(use.producer) && converts(use.consumer) && use.read >= 0 &&
+           facts.of[use.producer].outputs.size() == 1 &&
            facts.code[use.consumer].reads[use.read].reg.file() == RegisterFile::General;
   };
   std::vector<int> found = facts.where([&](int i) {
@@ -77,7 +82,9 @@ bool was_built_with(const Findings& findings, std::string_view flag) {
         recorded, [&](std::string_view each) { return each.substr(0, each.find('+')) == wanted; });
   };
   if (has(flag)) return true;
-  if (fits_any(flag, "-ffast-math -fno-math-errno -fcx-limited-range -ffp-contract=fast"))
+  if (fits_any(flag, "-ffast-math -fno-math-errno -fcx-limited-range") ||
+      (flag == "-ffp-contract=fast" &&
+       findings.build.producer.find("-ffp-contract=") == std::string::npos))
     return has("-ffast-math") || has("-Ofast");
   if (!flag.ends_with("=native")) return false;
   // GCC records what "native" came to: a core, which may be an older one, and the caches' sizes.

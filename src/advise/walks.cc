@@ -29,42 +29,50 @@ Walk walk_of_lone_access(const LoopFacts& facts, int i) {
   return follows_data ? Walk::Indirect : Walk::VariableStride;
 }
 
-// The displacements of the like accesses that only other paths make, less its own.
-std::vector<int64_t> guarded_neighbours(const LoopFacts& facts, int i) {
-  const MemoryAccess& own = *facts.code[i].memory;
-  const auto is_alike = [&](const MemoryAccess& other) {
-    return other.base == own.base && other.index == own.index && other.scale == own.scale &&
-           other.loads == own.loads && other.stores == own.stores && other.bytes == own.bytes;
-  };
-  std::vector<int64_t> distances;
-  for (const std::span<const Instruction> path : facts.loop.paths) {
-    if (path.data() == facts.code.data()) continue;
-    for (const Instruction& each : path) {
-      if (each.memory && is_alike(*each.memory))
-        distances.push_back(each.memory->displacement - own.displacement);
-    }
-  }
-  return distances;
-}
+struct Stretch {
+  int64_t offset = 0;
+  int bytes = 0;
+};
 
-bool skips_no_byte(const LoopFacts& facts, std::span<const TracedAccess> traced,
-                   std::span<const int> stream) {
-  const int64_t stride = std::abs(*facts.of[stream.front()].access->stride);
-  if (stride > kLongestDenseStride) return false;
+bool skips_no_byte(std::span<const Stretch> stretches, int64_t stride) {
   std::vector<bool> touched(stride);
-  const auto touch = [&](int64_t offset, int bytes) {
+  for (const auto [offset, bytes] : stretches) {
     // An extended-precision number is padded.
     for (int byte = 0; byte < (bytes == kExtendedBytes ? kPaddedExtendedBytes : bytes); ++byte) {
       touched[(offset % stride + stride + byte) % stride] = true;
     }
-  };
-  const int first = stream.front();
-  for (const int i : stream)
-    touch(static_cast<int64_t>(traced[i].address - traced[first].address),
-          facts.of[i].traced.bytes);
-  for (const int64_t distance : guarded_neighbours(facts, first))
-    touch(distance, facts.of[first].traced.bytes);
+  }
   return std::find(touched.begin(), touched.end(), false) == touched.end();
+}
+
+// A path's accesses that differ from this one only in their displacement.
+std::vector<Stretch> neighbours_on(std::span<const Instruction> path, const MemoryAccess& own) {
+  std::vector<Stretch> found;
+  for (const Instruction& each : path) {
+    const std::optional<MemoryAccess>& other = each.memory;
+    if (other && other->base == own.base && other->index == own.index &&
+        other->scale == own.scale && other->loads == own.loads && other->stores == own.stores)
+      found.push_back({other->displacement - own.displacement, other->bytes});
+  }
+  return found;
+}
+
+// Where branches guard the accesses, another path may make them all.
+bool is_contiguous(const LoopFacts& facts, std::span<const TracedAccess> traced,
+                   std::span<const int> stream) {
+  const int first = stream.front();
+  const int64_t stride = std::abs(*facts.of[first].access->stride);
+  if (stride > kLongestDenseStride) return false;
+  std::vector<Stretch> own;
+  for (const int i : stream)
+    own.push_back({static_cast<int64_t>(traced[i].address - traced[first].address),
+                   facts.of[i].traced.bytes});
+  return skips_no_byte(own, stride) ||
+         (facts.loop.paths.size() > 1 &&
+          std::ranges::any_of(facts.loop.paths, [&](std::span<const Instruction> path) {
+            return path.data() != facts.code.data() &&
+                   skips_no_byte(neighbours_on(path, *facts.code[first].memory), stride);
+          }));
 }
 
 // An unrolled loop's accesses each have a long stride, but together they may be contiguous.
@@ -80,7 +88,7 @@ void find_contiguous_streams(LoopFacts& facts, std::span<const TracedAccess> tra
                            address(strided[end]) - address(strided[end - 1]) < kLongestDenseStride;
     if (continues) continue;
     const auto stream = std::span(strided).subspan(first, end - first);
-    if (skips_no_byte(facts, traced, stream)) {
+    if (is_contiguous(facts, traced, stream)) {
       for (const int i : stream) facts.of[i].walk = Walk::Contiguous;
     }
     first = end;

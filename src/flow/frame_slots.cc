@@ -44,12 +44,17 @@ std::optional<int64_t> opened_offset(const Instruction& instruction, Register ba
 
 bool uses_frame_pointer_for_data(std::span<const Instruction> function) {
   bool is_set = false;
+  // MSVC sets it from a copy.
+  Register copy_of_stack;
   for (const Instruction& each : function) {
     const Register frame = frame_pointer(each.isa());
     const Register stack = stack_pointer(each.isa());
+    const std::optional<LinearUpdate>& sum = each.linear;
+    const bool is_in_frame =
+        sum && sum->first && (sum->first == stack || sum->first == copy_of_stack);
+    if (is_in_frame && sum->destination == frame) return false;
+    if (is_in_frame && &each == function.data()) copy_of_stack = sum->destination;
     if (std::ranges::count(each.writes, frame, &Write::reg) == 0) continue;
-    if (each.linear && each.linear->destination == frame && each.linear->first == stack)
-      return false;
     // Otherwise it may get the caller's value back.
     is_set |= !each.loads() || (each.memory->base != stack && each.memory->base != frame);
   }

@@ -142,10 +142,16 @@ class DataFinder {
     const auto* after = run.data() + run.size();
     const bool leads_on = after != pieces_.data() + pieces_.size() && is_instruction(**after) &&
                           !function_starts_.contains(all.end);
-    const bool starts_function = leads_on && std::ranges::all_of(run, holds_data) &&
-                                 has_own_name(image_, all.begin) && !has_own_name(image_, all.end);
-    return starts_function || ((leads_on || is_in_doubt(run)) && runs_into(before, *run[0])) ||
+    return (leads_on && starts_function(all)) ||
+           ((leads_on || is_in_doubt(run)) && runs_into(before, *run[0])) ||
            is_branched_to(all.begin);
+  }
+
+  // Otherwise it is a constant above the code.
+  bool starts_function(AddressRange range) {
+    const auto only = decode(image_.isa, image_.bytes(range), range.begin);
+    return only && only->end() == range.end && has_own_name(image_, range.begin) &&
+           !has_own_name(image_, range.end) && !references().data.contains(range.begin);
   }
 
   std::string_view text_of(const AssembledPiece& piece) const {
@@ -203,18 +209,26 @@ class DataFinder {
     return !leads_on && !is_branched_to(all.begin);
   }
 
-  bool is_branched_to(uint64_t address) {
-    if (!branch_targets_) {
-      branch_targets_.emplace();
-      for (const AssembledPiece* piece : pieces_) {
-        if (!is_instruction(*piece)) continue;
-        const auto each = decode(image_.isa, image_.bytes(piece->range), piece->range.begin);
-        if (each && (is_direct_branch(*each) || each->flow == Flow::Call))
-          branch_targets_->insert(each->target);
-      }
+  struct References {
+    std::unordered_set<uint64_t> branches;
+    std::unordered_set<uint64_t> data;
+  };
+
+  const References& references() {
+    if (references_) return *references_;
+    References& found = references_.emplace();
+    for (const AssembledPiece* piece : pieces_) {
+      if (!is_instruction(*piece)) continue;
+      const auto each = decode(image_.isa, image_.bytes(piece->range), piece->range.begin);
+      if (!each) continue;
+      if (is_direct_branch(*each) || each->flow == Flow::Call) found.branches.insert(each->target);
+      if (each->memory && !each->memory->base) found.data.insert(each->memory->displacement);
+      if (each->has(Trait::PcRelative) && each->linear) found.data.insert(each->linear->constant);
     }
-    return branch_targets_->contains(address);
+    return found;
   }
+
+  bool is_branched_to(uint64_t address) { return references().branches.contains(address); }
 
   const Source& source_;
   const Image& image_;
@@ -224,7 +238,7 @@ class DataFinder {
   // Of those that the text declares.
   std::unordered_set<uint64_t> function_starts_;
   std::unordered_set<uint64_t> function_ends_;
-  std::optional<std::unordered_set<uint64_t>> branch_targets_;
+  std::optional<References> references_;
 };
 
 }  // namespace

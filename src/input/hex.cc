@@ -12,9 +12,15 @@
 namespace portent {
 namespace {
 
+constexpr size_t kShortestAddress = 4;
+
 // As in "1130:\t48 0f af c0" and GDB's "0x1130 <f+4>:\t0x48". In "48:0f:af" colons part the bytes.
 std::string_view without_address(std::string_view line) {
-  const size_t colon = line.rfind(':');
+  const std::string_view first = first_word(trim(line));
+  // A column of text may hold colons too.
+  const bool starts_dump =
+      first.size() > kShortestAddress && first.ends_with(':') && contains(line, "  ");
+  const size_t colon = starts_dump ? line.find(':') : line.rfind(':');
   if (colon == std::string_view::npos ||
       line.find_first_of(" \t,;", colon) >= line.find_last_not_of(" \t,;"))
     return line;
@@ -28,12 +34,9 @@ std::vector<std::string_view> hex_words(std::string_view line) { return split(li
 
 // As in hexdump's "00000010  d8 49 ff". Its last line has only the address.
 std::optional<uint64_t> address_without_colon(std::string_view line) {
-  constexpr size_t kShortestAddress = 4;
   line = trim(line);
-  const std::string_view first = first_word(line);
-  const std::string_view rest = line.substr(first.size());
-  const bool is_column = rest.empty() || ((rest.starts_with("  ") || rest[0] == '\t') &&
-                                          first_word(trim(rest)).size() == 2);
+  const std::string_view first = take_word(line);
+  const bool is_column = line.empty() || first_word(line).size() == 2;
   return is_column && first.size() >= kShortestAddress ? parse_hex_number(first) : std::nullopt;
 }
 
@@ -95,7 +98,10 @@ bool has_column_of_addresses(std::span<const std::string_view> lines) {
   std::string_view row = trim(lines[0]);
   const std::string_view word = take_word(row);
   if (!first || row.empty()) return false;
-  if (lines.size() == 1) return word.starts_with("00") || word.starts_with("0x00");
+  if (lines.size() == 1) {
+    const std::string_view gap(word.end(), row.begin());
+    return gap != " " && (word.starts_with("00") || word.starts_with("0x00"));
+  }
   std::vector<uint8_t> bytes;
   append_row(row, bytes);
   return trim(lines[1]) == "*" || address_without_colon(lines[1]) == *first + bytes.size();

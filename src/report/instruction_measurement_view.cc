@@ -18,7 +18,7 @@ constexpr const char* kArrangementKeys[] = {"looped", "unrolled", "padded"};
 const char* values_key(Values values) { return values == Values::Fast ? "fast" : "slow"; }
 
 std::string latency_remark(const Latency& latency) {
-  if (latency.is_independent) return "no dependency: only the pace of the chain's code";
+  if (latency.is_independent == true) return "no dependency: only the pace of the chain's code";
   if (latency.paced_cycles)
     return format_cycles(latency.cycles) + " in a long chain, which fills the scheduler";
   return kLatencyBasisNotes[static_cast<int>(latency.basis)];

@@ -146,8 +146,22 @@ def test_guarded_stores_are_contiguous_on_a_path_that_skips_one(portent):
 
 
 @pytest.mark.parametrize("before, kind", [
-    ("push %rbp; mov %rdi, %rbp", "fixed"), ("push %rbp; mov %rsp, %rbp", "stack"), ("", "stack")])
+    ("push %rbp; mov %rdi, %rbp", "fixed"), ("push %rbp; mov %rsp, %rbp", "stack"), ("", "stack"),
+    ("mov %rsp, %rax; push %rbp; lea -95(%rax), %rbp", "stack")])
 def test_the_frame_pointer_s_register_may_hold_another_pointer(portent, before, kind):
     text = f"f: {before}\n1: addq $4, 8(%rbp)\ndec %esi\njnz 1b\npop %rbp\nret\n"
     [access] = portent.regions(text, "skylake")[0]["metrics"]["accesses"]
     assert access["kind"] == kind
+
+
+def test_fields_that_no_path_stores_together_are_strided(portent):
+    text = x86_loop("cmp dword ptr [rsi], 0", "je other", "mov [rdi+rax], ecx", "jmp next",
+                    "other: mov [rdi+rax+4], ecx", "next:")
+    accesses = portent.regions(text, "skylake")[0]["metrics"]["accesses"]
+    assert [each["kind"] for each in accesses] == ["fixed", "strided"]
+
+
+def test_an_integer_that_is_needed_anyway_is_no_rounding(advised):
+    assert "target" not in advised(
+        "void f(float *restrict o, float *x, float *t, long n) { for (long i = 0; i < n; i++) {"
+        "int k = x[i]; o[i] = t[k] * (x[i] - k); } }", "gcc", "-O2")

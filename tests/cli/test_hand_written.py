@@ -138,3 +138,12 @@ def test_a_table_behind_code_that_does_not_go_on(portent, end):
     text = (f".type f, @function\nf: imul %rax, %rax\njnz f\n{end}\n.Lmask: .byte 7, 6, 5, 4\n"
             ".type g, @function\ng: ret\n")
     assert found(portent, text) == [("loop", 3), ("block", 1)]
+
+
+@pytest.mark.parametrize("text, cpu", [
+    ("ones: .quad 0x0101010101010101\nimul ones(%rip), %rax\n", "skylake"),
+    ("k: .long 0xc0af0f48\nimul k(%rip), %eax\n", "skylake"),
+    ("k: .word 0x12345678\nldr w1, k\n", "neoverse-v2")])
+def test_a_constant_above_the_code_is_none(portent, text, cpu):
+    [region] = portent.regions(text, cpu)
+    assert len(region["instructions"]) == 1

@@ -17,6 +17,7 @@ EITHER_WAY = "0x54000e69"
     "00000000  48 0f af c0 48 01 d8                              |H...H..|\n00000007\n",
     "0000   48 0f af c0 48 01 d8",
     "7ff6a1b21000  48 0f af c0  H...\r\n\r\n7ff6a1b21004  48 01 d8  H..\r\n",
+    "000000 48 0f af c0 48 01 d8\n000007\n",
     "480fafc0  48 01 d8",
     "0x401000 <ns::f+4>:\t0x48\t0x0f\t0xaf\t0xc0\n0x401004 <ns::f+8>:\t0x48\t0x01\t0xd8\n"])
 def test_an_address_is_no_code(portent, text):
@@ -48,3 +49,8 @@ def test_an_error_names_its_line(portent, text, words):
 
 def test_a_debugger_s_words_get_a_warning(portent):
     assert "memory order" in portent.run("--hex", "0x1130: 0xc0580ff2", "--cpu", "skylake").stderr
+
+
+def test_a_colon_in_a_dump_s_text_is_no_address_s(portent):
+    [region] = portent.regions("00000000: 660f 3a0b c009      f.:...\n", "skylake", "--hex")
+    assert [each["hex"] for each in region["instructions"]] == ["660f3a0bc009"]

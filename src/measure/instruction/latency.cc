@@ -231,10 +231,10 @@ std::optional<Latency> LatencyMeter::measure(const Subject& subject, const Opera
   }
   if (!pacing_) return latency;
   latency.paced_cycles = paced_cycles(runs, subject, latency, *way_back, *pacing_);
+  if (!latency.is_below_one_cycle()) return latency;
   // Either the renamer passes the value on, or nothing does.
-  if (const auto detour = latency.is_below_one_cycle()
-                              ? bridges_.delayed_bridge(subject, to, from, values, kShortDelay)
-                              : std::nullopt) {
+  latency.is_independent.reset();
+  if (const auto detour = bridges_.delayed_bridge(subject, to, from, values, kShortDelay)) {
     latency.is_independent =
         !has_waited(runs, to, runs.lengthened(*detour) - detour->cycles, kShortDelay);
   }

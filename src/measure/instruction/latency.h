@@ -21,7 +21,8 @@ struct Latency {
   // cycles for a one-cycle vector operation once its scheduler is full.
   std::optional<double> paced_cycles;
   // The output does not wait for this input, so the figure is only the pace of the chain's code.
-  bool is_independent = false;
+  // Nothing if that is possible but cannot be tested.
+  std::optional<bool> is_independent = false;
 
   double shown_cycles() const { return paced_cycles.value_or(cycles); }
   // No unit is that quick.
