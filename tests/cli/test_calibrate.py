@@ -255,3 +255,13 @@ def test_a_kept_model_stays_private(portent, tmp_path):
     model.chmod(0o600)
     resume_calibration(portent, tmp_path, "cqo")
     assert pathlib.Path(f"{model}.full").stat().st_mode & 0o777 == 0o600
+
+
+def test_calibrate_does_not_count_the_schedulers_lost_turns_twice(portent, tmp_path):
+    """Zen 5 runs such a lea every 0.49 cycles, where its six ALUs would allow 0.33."""
+    rule = 'uops = "2*ALU0|ALU1|ALU2|ALU3|ALU4|ALU5 slow:0.49", slots = 2'
+    model, _ = resume_calibration(portent, tmp_path, "lea", "znver5", NO_JCC_ERRATUM | {
+        "LEA64r lea r64,m scaled three-part": f"-\t2.000\t0.490\t{rule}"})
+    loop = "top:\n" + "lea 1(%rbx,%rcx,2), %rax\n" * 24 + "jmp top\n"
+    [region] = portent.json("analyze", "-", "--model", model, stdin=loop)["regions"]
+    assert region["cycles"] == pytest.approx(24 * 0.49, rel=0.1)

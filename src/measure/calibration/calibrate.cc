@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "measure/calibration/access_survey.h"
 #include "measure/calibration/dispatch_survey.h"
+#include "measure/calibration/form_rules.h"
 #include "measure/calibration/form_survey.h"
 #include "measure/calibration/form_uops.h"
 #include "measure/calibration/front_end_survey.h"
@@ -58,44 +59,6 @@ std::vector<Instruction> forms_to_measure(const std::string& only) {
     }
   }
   return forms;
-}
-
-bool has_idiom(const Core& core, const Instruction& instruction) {
-  const std::vector<NamedRegister> named = x86_named_registers(instruction);
-  if (named.size() < 2 || instruction.memory) return false;
-  std::vector<Register> same;
-  same.reserve(named.size());
-  for (const NamedRegister& one : named) {
-    same.push_back(one.reg.file() == named.back().reg.file() ? named.back().reg : one.reg);
-  }
-  const std::optional<Instruction> idiom = x86_rewrite(instruction, same, {});
-  return idiom && core.timing(*idiom).breaks_dependency;
-}
-
-// Leaves to the base those uses of the form whose cost differs from that of the one measured.
-void add_correction(ModelDraft& draft, const Core& core, const Instruction& instruction,
-                    const std::string& correction) {
-  const Form& form = *instruction.form;
-  std::vector<std::string> unless;
-  std::vector<std::string> when;
-  if (has_idiom(core, instruction)) unless.emplace_back("same_sources");
-  if (correction.starts_with("eliminated")) unless.emplace_back("self_move");
-  if (form.encoding == Encoding::Plain && instruction.memory && !instruction.has(Trait::Locked)) {
-    unless.emplace_back("locked repeated");
-  }
-  if (instruction.has(Trait::Locked)) when.emplace_back("locked");
-  if (form.operation == Operation::Address) {
-    (instruction.has(Trait::ScaledIndex) ? when : unless).emplace_back("scaled_index");
-    (instruction.has(Trait::ThreePartAddress) ? when : unless).emplace_back("three_part_address");
-  }
-  std::string selector;
-  if (!when.empty()) selector += fmt::format("when = \"{}\", ", join(when, " "));
-  if (!unless.empty()) selector += fmt::format("unless = \"{}\", ", join(unless, " "));
-  // One opcode stands for every condition.
-  const bool conditional = fits_any(form.opcode_name, "SETCC* CMOV*");
-  if (conditional) selector += fmt::format("operands = \"{}\", ", join(form.operands, ","));
-  draft.add_form_rule(conditional ? form.mnemonic : std::string(form.opcode_name),
-                      selector + correction);
 }
 
 class FormRecorder {
@@ -151,7 +114,11 @@ void note_disagreements(const Core& core, const Instruction& instruction,
     found.push_back({describe_form(instruction), quantity, measured, modelled});
   };
   check(LatencyField, "latency", timing.latency, latencies_agree);
-  check(ThroughputField, "throughput", modelled_throughput(core, timing), throughputs_agree);
+  check(ThroughputField, "throughput", modelled_throughput(core, timing),
+        [&](double measured, double modelled) {
+          return throughputs_agree(measured, modelled) ||
+                 schedulers_explain(core, instruction, measured);
+        });
   // Those of microcode are too rough to list.
   const std::string keys = fields[CorrectionField] + ",";
   for (int slots = 1; slots <= kMostDecodedUops; ++slots) {
@@ -251,15 +218,19 @@ Calibration calibrate(const CalibrationOptions& options, const ProgressCallback&
   result.resumed_forms = resumed;
   result.disturbed_forms = forms.size() - done;
 
+  std::vector<FormCorrection> corrections;
   for (const Instruction& instruction : forms) {
     const Journal::Fields* fields = recorded(instruction);
     if (fields == nullptr) continue;
     ++((*fields)[ProblemField].empty() ? result.measured_forms : result.unrunnable_forms);
     note_disagreements(base, instruction, *fields, result.disagreements);
-    if (!(*fields)[CorrectionField].empty())
-      add_correction(draft, core, instruction, (*fields)[CorrectionField]);
+    if ((*fields)[CorrectionField].empty()) continue;
+    corrections.push_back({&instruction, (*fields)[CorrectionField],
+                           std::strtod((*fields)[ThroughputField].c_str(), nullptr)});
   }
+  set_form_rules(draft, core, corrections);
   std::ranges::copy(apply_loop_findings(loops, draft), std::back_inserter(result.disagreements));
+  set_fitted_form_rules(draft, core, corrections);
   const std::string text = draft.text();
   const Core& calibrated = load_core(text, options.path);
   for (const Instruction& instruction : forms) {

@@ -108,6 +108,16 @@ double FormSurvey::quickest_run(const Copies& copies, double modelled) {
   return quickest;
 }
 
+// A slot is a few percent of the experiment, so a count that is not the model's must recur.
+std::optional<int> FormSurvey::confirmed_slots(const Subject& subject, double throughput) {
+  const auto count = [&] {
+    return count_slots(laboratory_, subject, typical_values(subject), throughput, dispatch_);
+  };
+  const int modelled = core_.timing(subject.instruction()).slots;
+  const std::optional<int> first = count();
+  return first.value_or(modelled) != modelled && count() == modelled ? modelled : first;
+}
+
 std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
                                                     std::optional<double> latency, RuleKeys& keys) {
   const Timing& timing = core_.timing(subject.instruction());
@@ -136,7 +146,9 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   constexpr double kMostDependentUops = 4;
   const double alus = std::popcount(core_.pipeline().rename.integer_ports);
   const double rate = std::max(std::min({alus, dispatch_.width(), kMostDependentUops}), 1.0);
-  const double helped = (copies.helpers + 1) / rate;
+  // Those of x87 push or pop, and no core does more than two of that in a cycle.
+  const double helped =
+      (copies.helpers + 1) / (subject.form().encoding == Encoding::X87 ? 2 : rate);
   const bool exact = !waits && (copies.helpers == 0 || cycles > 1.2 * helped);
   const std::optional<double> measured = exact ? std::optional(cycles) : std::nullopt;
   const auto explains = [&](double bound) {
@@ -146,8 +158,7 @@ std::optional<double> FormSurvey::survey_throughput(const Subject& subject,
   const bool stays_in_renamer = timing.uops.empty() && latency && latencies_agree(*latency, 0);
   const bool agrees = explains(modelled);
   if (eliminated) return measured;
-  const std::optional<double> counted_slots =
-      count_slots(laboratory_, subject, typical_values(subject), cycles, dispatch_);
+  const std::optional<double> counted_slots = confirmed_slots(subject, cycles);
   if ((agrees || stays_in_renamer) && is_trusted(timing)) {
     if (counted_slots && *counted_slots != timing.slots) {
       add_slot_keys(*counted_slots, subject.instruction(), timing, keys);

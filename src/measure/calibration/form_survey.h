@@ -45,6 +45,7 @@ class FormSurvey {
   void find_yardsticks();
   std::optional<FormFindings> survey_trap(const Subject& subject);
   double quickest_run(const Copies& copies, double modelled);
+  std::optional<int> confirmed_slots(const Subject& subject, double throughput);
   std::optional<double> survey_throughput(const Subject& subject, std::optional<double> latency,
                                           RuleKeys& keys);
 

@@ -232,7 +232,7 @@ std::optional<double> LatencySurvey::measure_store(const Subject& subject, RuleK
   // that seems very slow was not forwarded.
   const bool is_telling = instruction.loads()
                               ? latency > modelled + kResolutionOfUpdates
-                              : latency > 0 && *chain < parameters.failed_forwarding_latency - 1;
+                              : latency > 0 && *chain < parameters.failed_forwarding_latency - 0.5;
   if (!is_telling) return std::nullopt;
   if (latencies_agree(latency, modelled)) return latency;
   // A chain that is as short as the core allows any to be tells nothing of its operation.

@@ -36,6 +36,7 @@ class ModelDraft {
   void add_rule(const std::string& rule) { rules_.push_back(rule); }
   // Forms with the same rule share a line. These come after the rules above.
   void add_form_rule(const std::string& name, const std::string& rule);
+  void clear_form_rules() { names_by_rule_.clear(); }
   void add_fusion(const std::string& fusion) { fusions_.push_back(fusion); }
   // The last value given to a key stands.
   void set(const std::string& section, const std::string& key, const std::string& value);
