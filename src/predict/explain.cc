@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/text.h"
 #include "predict/port_mask.h"
@@ -162,6 +163,19 @@ bool recurrence_needs_busiest_port(const Study& study, const Prediction& predict
   });
 }
 
+// A divider takes no other operation for several cycles.
+bool recurrence_shares_divider(const Study& study, const Prediction& prediction) {
+  const auto divides = [&](int step) {
+    const Operation operation = study.body.steps[step].instruction->form->operation;
+    return operation == Operation::Divide || operation == Operation::SquareRoot;
+  };
+  return prediction.bounds.dependencies == prediction.bounds.largest() &&
+         2 * prediction.bounds.ports > prediction.bounds.dependencies &&
+         !prediction.recurrences.empty() &&
+         std::ranges::any_of(prediction.recurrences.front().instructions, divides) &&
+         std::ranges::count_if(std::views::iota(0, study.body.size()), divides) > 1;
+}
+
 std::string cause_of_excess(const Study& study, const Prediction& prediction) {
   const Simulation& simulation = prediction.simulation;
   const Bounds& bounds = prediction.bounds;
@@ -189,6 +203,8 @@ std::string cause_of_excess(const Study& study, const Prediction& prediction) {
     return fmt::format("a store's address comes late, and only {} loads can go ahead of it",
                        study.body.pipeline.memory.loads_past_unknown_stores);
   }
+  if (recurrence_shares_divider(study, prediction))
+    return "a division of the recurrence waits while another holds the divider";
   const double alus = std::popcount(study.body.pipeline.rename.integer_ports);
   if (static_cast<double>(simulation.wasted_picks + simulation.turns_for_results) >
       gap / 4 * alus * static_cast<double>(simulation.iterations)) {

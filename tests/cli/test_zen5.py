@@ -348,3 +348,9 @@ def test_a_stride_in_a_register_is_said_to_be_taken_for_long(portent, step, is_s
     ("mul bx; adc eax, 0; imul eax, eax", 7.0)])
 def test_a_product_of_shorts_gives_its_upper_half_late(portent, body, cycles):
     assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.07)
+
+
+def test_a_wait_for_the_divider_is_named(portent):
+    body = ("lea eax, [r8+r10]; xor edx, edx; div esi; "
+            "lea eax, [r10+rdx]; mov r8d, edx; xor edx, edx; div esi")
+    assert "holds the divider" in predict(portent, body)["excess"]
