@@ -9,7 +9,8 @@ namespace portent {
 
 // A scheduler that takes two cycles to pick wakes the readers of an ALU's uop as soon as that is
 // ready, picked or not (US patent application 2023/0195517). A reader that is then picked before
-// its input is there wastes the turn.
+// its input is there wastes the turn. The readers of a longer uop, such as a product, can wait
+// until it is picked.
 class SpeculativeWakeup {
   using Operation = SimulationPlan::Operation;
 
@@ -36,7 +37,8 @@ class SpeculativeWakeup {
   void record(const Operation& operation, int64_t dispatched, int64_t ready, int64_t start) {
     if ((operation.ports | operation.unit) == 0) {
       start = woken(operation, dispatched);
-    } else if (operation.binding == SimulationPlan::Binding::Picked && !operation.is_address) {
+    } else if (operation.binding == SimulationPlan::Binding::Picked && !operation.is_address &&
+               operation.latency <= kCyclesToPick << SimulationPlan::kFractionBits) {
       start = std::max(ready, dispatched + dispatch_to_issue_);
     }
     record_known(start);
@@ -45,6 +47,7 @@ class SpeculativeWakeup {
   void record_known(int64_t start) { expected_starts_.push(start); }
 
  private:
+  static constexpr int kCyclesToPick = 2;
   static constexpr int kAlmostACycle = (1 << SimulationPlan::kFractionBits) - 1;
 
   const SimulationPlan& plan_;

@@ -307,3 +307,11 @@ def test_an_atomic_update_s_trip_through_memory_is_timed_apart_from_its_pace(por
     cycles = {one["title"]: one["results"]["cycles"] for one in result["experiments"]}
     is_paced = cycles["Latency from memory to rax"] < 1.2 * result["throughput"]
     assert not is_paced or "Latency from memory to rax, lengthened" in cycles or not result["quiet"]
+
+
+def test_a_false_dependency_is_sought_for_one_cycle_too(portent):
+    report = portent.json("instr", "movsx eax, bx", "--cpu", "skylake", "--measure", "--verbose")
+    result = report["instructions"][0]["measured"]
+    titles = [one["title"] for one in result["experiments"]]
+    assert "Its destination, slowly made" in titles or not result["quiet"]
+    assert "false dependency" not in " ".join(result["notes"]) or not result["quiet"]

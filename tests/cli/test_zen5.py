@@ -88,6 +88,13 @@ BACK_END = {
     "whose other source still waits": (
         "vpaddd zmm0{k1}, zmm0, zmm1; vpaddd zmm1, zmm0, zmm2", 4.93),
     "a double's square root": ("vsqrtpd ymm0, ymm1", 7.51),
+    "the lowest set bit waits for its destination": ("blsr rax, rbx; imul rax, rax", 4),
+    "a product's reader waits until that is picked": (
+        times(12, "mov eax, [rdi]; imul eax, ecx; imul eax, edx"), 12 * 0.67),
+    "a mask is cleared without a pipe": (times(24, "kxorw k1, k1, k1"), 24 * 0.17),
+    "an address by way of a mask": ("kmovd k1, [rdi+rax]; kmovd eax, k1", 11),
+    "an upper half through memory": ("vmovhps [rdi], xmm0; vmovsd xmm0, [rdi]", 11),
+    "a short address": ("lea ax, [rax+1]", 2),
     "a short product with a constant": ("imul ax, ax, 5", 4),
     "the old value under a mask": ("vaddps zmm0{k1}, zmm1, zmm2", 2.99),
     "but not the sources": ("vaddps zmm0{k1}, zmm1, zmm2; vaddps zmm1{k1}, zmm0, zmm2", 4.01),
