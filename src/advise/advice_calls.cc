@@ -51,7 +51,8 @@ std::string how_to_avoid_calls(const Findings& findings, CalleeKind kind, std::s
   if (kind != CalleeKind::Other) {
     return fmt::format("Call {} less often, or outside the loop.", names);
   }
-  return "Put a callee of your own in a header, or build with -flto.";
+  return fmt::format("Put a callee of your own in {}, or build with -flto.",
+                     is_fortran(findings) ? "the same file" : "a header");
 }
 
 }  // namespace

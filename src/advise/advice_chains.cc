@@ -127,7 +127,7 @@ std::optional<Advice> advise_accumulators(const Findings& findings) {
           "the loop.{}{}{}",
           copies,
           masks_by_count(facts) ? " Keep every lane active there, and mask only a last loop." : "",
-          is_stored ? " Store the total only then, as `restrict` would allow." : "",
+          is_stored ? " Store the total only then, if nothing else reads it meanwhile." : "",
           rounds ? " The rounding changes." : ""),
       accumulating,
       outcome};

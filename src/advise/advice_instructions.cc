@@ -130,16 +130,20 @@ std::optional<Advice> advise_on_addressing(const Findings& findings) {
   });
   const std::optional<WhatIf> outcome = remove_instructions(facts, found);
   if (!is_worthwhile(outcome)) return std::nullopt;
-  return Advice{"addressing",
-                AdviceLevel::Potential,
-                "Simplify the address arithmetic",
-                fmt::format("{} addresses from the counters.",
-                            several(found.size(), "instruction only works out",
-                                    "instructions only work out")),
-                "Take each row's pointer before the loop. Make any narrower index a size_t or "
-                "ptrdiff_t, which needs no extension.",
-                found,
-                outcome};
+  return Advice{
+      "addressing",
+      AdviceLevel::Potential,
+      "Simplify the address arithmetic",
+      fmt::format(
+          "{} addresses from the counters.",
+          several(found.size(), "instruction only works out", "instructions only work out")),
+      is_fortran(findings)
+          ? "Declare the arrays `contiguous`, and make any narrower index an "
+            "integer(int64), which needs no extension."
+          : "Take each row's pointer before the loop. Make any narrower index a size_t or "
+            "ptrdiff_t, which needs no extension.",
+      found,
+      outcome};
 }
 
 std::optional<Advice> advise_on_sse_avx_mix(const Findings& findings) {

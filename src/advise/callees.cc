@@ -29,7 +29,8 @@ CalleeKind kind_of_callee(std::string_view name) {
       {CalleeKind::ComplexArithmetic, "__mulsc3 __muldc3 __mulxc3 __divsc3 __divdc3 __divxc3"},
       {CalleeKind::Allocation, "malloc calloc realloc operator?new*"},
       {CalleeKind::Runtime,
-       "__*ti3 __*tf3 __tls_get_addr memcpy memmove memset memcmp memchr strlen strcmp strncmp "
+       "__*ti3 __*tf3 __powi?f2 _gfortran_* __tls_get_addr memcpy memmove memset memcmp memchr "
+       "strlen strcmp strncmp "
        "_ZGV* free operator?delete* strchr strrchr strstr strcpy strncpy strnlen strcasecmp "
        "strncasecmp bcmp toupper "
        "tolower __ctype_* __errno_location fmod fmodf remainder remainderf ldexp ldexpf scalbn "
