@@ -126,6 +126,14 @@ std::vector<bool> find_starts(const Image& image, const CodeSurvey& survey) {
   return starts;
 }
 
+// In the first function. A jump there from another is a tail call.
+bool loops_back_to_start(const CodeSurvey& survey, const std::vector<bool>& starts) {
+  const auto last = std::find(starts.begin() + 1, starts.end(), true) - starts.begin() - 1;
+  return std::ranges::any_of(survey.branches, [&](const CodeSurvey::Branch& branch) {
+    return branch.to == survey.runs[0].range.begin && branch.from < survey.runs[last].range.end;
+  });
+}
+
 class FunctionCompleter {
  public:
   explicit FunctionCompleter(const Image& image) : image_(image) {}
@@ -172,7 +180,7 @@ class FunctionCompleter {
       } else {
         // A pasted loop starts with its own label, which names no function.
         const bool is_loop_label =
-            i == 0 && survey.branched_to.contains(run.begin) && !survey.called.contains(run.begin);
+            i == 0 && loops_back_to_start(survey, starts) && !survey.called.contains(run.begin);
         const bool named = has_own_name(image_, run.begin) && !is_loop_label;
         functions_.push_back({named ? image_.symbol_at(run.begin) : "", run});
       }

@@ -36,6 +36,15 @@ bool measures_labels(std::string_view statement) {
   return statement.starts_with("Lset") && contains(statement, "-");
 }
 
+// "B::B(int) = B::B(int)", where one constructor stands for another. Its calls become external.
+bool sets_demangled_name(std::string_view statement) {
+  const bool is_directive = first_word(statement) == ".set";
+  const size_t end = statement.find(is_directive ? "," : " = ");
+  const std::string_view name = statement.substr(0, end);
+  return end != std::string_view::npos && contains(name, "::") && contains(name, "(") &&
+         (is_directive || !statement.starts_with('.'));
+}
+
 class GnuReader {
  public:
   GnuReader(const GnuReading& reading, Source& source)
@@ -138,11 +147,17 @@ class GnuReader {
   void add_statement(std::string_view text) {
     text = trim(text);
     if (label_length(text) > 0 || text.ends_with(':')) directives_.note_label(text);
+    if (text.starts_with('"') && label_length(text) == text.size() && text.ends_with("\":") &&
+        contains(text, "::")) {
+      add_demangled_label(text.substr(1, text.size() - 3));
+      return;
+    }
     while (const size_t length = label_length(text)) {
       if (!directives_.in_ignored_section()) source_.add(text.substr(0, length));
       text = trim(text.substr(length));
     }
     if (text.empty() || (directives_.in_ignored_section() && measures_labels(text))) return;
+    if (sets_demangled_name(text)) return;
     if (text.ends_with(':')) {
       add_demangled_label(text.substr(0, text.size() - 1));
     } else if (text.starts_with('.')) {

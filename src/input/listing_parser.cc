@@ -44,6 +44,13 @@ bool is_data_row(std::string_view text) {
   return is_any_of(first_word(text), {".word", ".short", ".byte"});
 }
 
+// "  0000000000000010: 48 0F AF 07". Others indent only a shorter address.
+bool is_dumpbin_row(std::string_view line) {
+  constexpr size_t kDigits = 16;
+  return line.starts_with("  ") && line.find(':') == 2 + kDigits && line[2] != ' ' &&
+         line[3] != 'x' && parse_hex_number(line.substr(2, kDigits));
+}
+
 int last_plain_row(std::span<const std::string_view> lines) {
   const auto last = std::find_if(lines.rbegin(), lines.rend(),
                                  [](std::string_view line) { return is_plainly_row(trim(line)); });
@@ -57,6 +64,7 @@ class ListingParser {
     listing_.compact = layout == ListingLayout::Compact;
     listing_.bare = layout == ListingLayout::Bare || rows_at_margin_;
     if (listing_.bare) last_plain_row_ = last_plain_row(lines);
+    is_dumpbin_ = layout == ListingLayout::Addressed && std::ranges::any_of(lines, is_dumpbin_row);
   }
 
   void read_line(std::string_view line, int number) {
@@ -181,6 +189,9 @@ class ListingParser {
   void read_plain_heading(std::string_view name, bool indented) {
     if (contains(name, "`")) {
       next_.function = name.substr(name.find('`') + 1);
+    } else if (is_dumpbin_ && !indented && !is_generated_label(name)) {
+      // The demangled name may follow.
+      next_.function = first_word(name);
     } else if (listing_.bare && name.starts_with('<') && name.ends_with('>')) {
       next_.function = name.substr(1, name.size() - 2);
       bracketed_headings_ = true;
@@ -238,12 +249,30 @@ class ListingParser {
     return plain ? parse_hex_number(take_word(text)) : take_address(text);
   }
 
+  // dumpbin shows six bytes on a line.
+  bool read_wrapped_bytes(std::string_view text) {
+    const std::vector<uint8_t> more = take_bytes(text);
+    if (more.empty() || !text.empty() || listing_.rows.empty()) return false;
+    std::vector<uint8_t>& earlier = listing_.rows.back().bytes;
+    if (earlier.empty()) return false;
+    earlier.insert(earlier.end(), more.begin(), more.end());
+    return true;
+  }
+
   // `marked` says that the margin is that of an instruction.
   bool read_row(std::string_view text, int number, bool marked) {
     marked |= listing_.compact && take_arrows(text);
     const std::string_view whole = text;
     const std::optional<uint64_t> address = take_row_address(text);
+    if (!address && is_dumpbin_) return read_wrapped_bytes(text);
     if (!address && !listing_.compact && !(listing_.bare && marked)) return false;
+    // It does not say where a section starts.
+    if (is_dumpbin_ && !listing_.rows.empty() && address <= listing_.rows.back().address)
+      ++next_.part;
+    // LLDB shows an AArch64 instruction as a number.
+    if (address && first_word(text).size() == 10 && text.size() > 10 &&
+        is_letter(trim(text.substr(10))[0]))
+      take_prefix(text, "0x");
     note_function(whole.substr(0, whole.size() - text.size()));
     marked |= take_arrows(text) || address;
     std::vector<uint8_t> bytes = take_bytes(text);
@@ -292,6 +321,7 @@ class ListingParser {
 
   bool rows_at_margin_;
   int last_plain_row_ = 0;
+  bool is_dumpbin_ = false;
   bool in_data_ = false;
   bool shows_source_ = false;
   bool row_is_indented_ = false;
@@ -323,7 +353,8 @@ bool is_listing(std::span<const std::string_view> lines) {
       return true;
     }
     const bool long_address = line.starts_with("0x");
-    if (first_word(line) == "Percent" || is_format_heading(line) || is_bare_relocation(line))
+    if (line.starts_with("Dump of file ") || first_word(line) == "Percent" ||
+        is_format_heading(line) || is_bare_relocation(line))
       return true;
     if (!take_address(line) || line.empty()) continue;
     // A short address alone could be one of GNU as's numbered labels.

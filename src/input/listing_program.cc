@@ -114,8 +114,9 @@ class ListingTranslator {
   std::string label_of(size_t i) const {
     const ListingRow& row = rows_[i];
     if (!row.address) return fmt::format(".Lline{}", row.line);
-    return row.part <= 1 ? fmt::format(".L{:x}", *row.address)
-                         : fmt::format(".L{:x}.{}", *row.address, row.part);
+    return row.part == std::min(rows_[0].part, 1)
+               ? fmt::format(".L{:x}", *row.address)
+               : fmt::format(".L{:x}.{}", *row.address, row.part);
   }
 
   // In an unlinked object, a branch to another section shows the address of the next instruction

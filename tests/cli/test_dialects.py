@@ -198,6 +198,17 @@ a.out`scale:
   0000000000000018: 48 FF C9           dec         rcx
   000000000000001B: 75 F3              jne         0000000000000010
 """,
+    "dumpbin without bytes": """\
+Microsoft (R) COFF/PE Dumper Version 14.38.33130.0
+
+Dump of file k.obj
+
+scale:
+  0000000000000010: imul        rax,qword ptr [rdi]
+  0000000000000014: imul        rax,rdx
+  0000000000000018: dec         rcx
+  000000000000001B: jne         0000000000000010
+""",
     "perf annotate": """\
  Percent |\tSource code & Disassembly of a.out for cycles (354 samples)
 ---------------------------------------------------------------------

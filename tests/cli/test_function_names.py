@@ -61,3 +61,17 @@ def test_instances_whose_hashes_changed_get_a_warning(portent, tmp_path):
         (tmp_path / name).write_text(function("main") + instances)
     report = portent.json("diff", tmp_path / "old.s", tmp_path / "new.s", "--cpu", "skylake")
     assert "Instances of kern::scale" in report["warnings"][0]
+
+
+PASTED_LOOP = "mov eax, 3\n.L2:\nimul rax, rax\njne .L2\nret\n"
+
+
+@pytest.mark.parametrize("text, name", [
+    (f"mul(long):\n{PASTED_LOOP}other(long):\njmp mul(long)\n", "mul(long):1"),
+    (f'"B::~B()":\nret\n"B::~B()":\n{PASTED_LOOP}', "B::~B() #2:1"),
+    (f"B::B(int):\n{PASTED_LOOP}B::B(int) = B::B(int)\n", "B::B(int):1"),
+    (f"B::B() [base]:\n{PASTED_LOOP}.set B::B() [complete],B::B() [base]\n", "B::B() [base]:1")])
+def test_a_paste_with_demangled_names(portent, text, name):
+    result = portent.json("-", "--cpu", "skylake", stdin=text)
+    assert [each["id"] for each in result["regions"] if each["kind"] == "loop"] == [name]
+    assert result["warnings"] == []

@@ -278,3 +278,22 @@ def test_prose_in_lower_case_may_part_two_bare_listings(portent):
     lines = ["f:", *rows, "and after the change", "g:", *[row.replace("f>", "g>") for row in rows],
              "lock contention"]
     assert len(portent.regions("\n".join(lines) + "\n", "skylake")) == 2
+
+
+def test_dumpbin_wraps_its_bytes_and_starts_each_function_at_0(portent):
+    def function(name):
+        return (f"{name}:\n"
+                "  0000000000000000: 48 81 C1 00 01 00  add         rcx,100h\n"
+                "                    00\n"
+                "  0000000000000007: 48 0F AF C8        imul        rcx,rax\n"
+                "  000000000000000B: 75 F3              jne         0000000000000000\n\n")
+    text = function("f") + function("g") + "  Summary\n\n          1A .text$mn\n"
+    result = portent.json("-", "--cpu", "skylake", stdin=text)
+    assert [(each["id"], each["cycles"]) for each in result["regions"]] == [("f:1", 4), ("g:1", 4)]
+    assert result["warnings"] == []
+
+
+def test_lldb_shows_an_aarch64_instruction_as_a_number(portent):
+    text = ("a.out`f:\n    0x100003f60 <+0>:  0x9b007c00   mul    x0, x0, x0\n"
+            "    0x100003f64 <+4>:  0x17ffffff   b      0x100003f60    ; <+0>\n")
+    assert [each["cycles"] for each in portent.regions(text, "neoverse-v2")] == [2]
