@@ -41,8 +41,11 @@ bool sets_demangled_name(std::string_view statement) {
   const bool is_directive = first_word(statement) == ".set";
   const size_t end = statement.find(is_directive ? "," : " = ");
   const std::string_view name = statement.substr(0, end);
-  return end != std::string_view::npos && contains(name, "::") && contains(name, "(") &&
-         (is_directive || !statement.starts_with('.'));
+  if (end == std::string_view::npos || !contains(name, "::") || !contains(name, "(")) return false;
+  // Rust's names have that sign within their angles, and follow a mnemonic.
+  return is_directive || ((contains(first_word(name), "::") || contains(first_word(name), "<")) &&
+                          std::ranges::count(name, '<') == std::ranges::count(name, '>') &&
+                          !statement.ends_with(':'));
 }
 
 class GnuReader {
@@ -148,7 +151,7 @@ class GnuReader {
     text = trim(text);
     if (label_length(text) > 0 || text.ends_with(':')) directives_.note_label(text);
     if (text.starts_with('"') && label_length(text) == text.size() && text.ends_with("\":") &&
-        contains(text, "::")) {
+        contains(text, "::") && !contains(text, "\\")) {
       add_demangled_label(text.substr(1, text.size() - 3));
       return;
     }

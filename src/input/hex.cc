@@ -18,8 +18,8 @@ constexpr size_t kShortestAddress = 4;
 std::string_view without_address(std::string_view line) {
   const std::string_view first = first_word(trim(line));
   // A column of text may hold colons too.
-  const bool starts_dump =
-      first.size() > kShortestAddress && first.ends_with(':') && contains(line, "  ");
+  const bool starts_dump = first.size() > kShortestAddress && first.find(':') == first.size() - 1 &&
+                           contains(line, "  ");
   const size_t colon = starts_dump ? line.find(':') : line.rfind(':');
   if (colon == std::string_view::npos ||
       line.find_first_of(" \t,;", colon) >= line.find_last_not_of(" \t,;"))

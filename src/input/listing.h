@@ -31,7 +31,7 @@ struct ListingRow {
   std::vector<uint8_t> bytes;
   // Without comments.
   std::string_view text;
-  // The function that starts here, and the label that llvm-objdump made up for this row.
+  // The function that starts here, and a label of this row, such as llvm-objdump makes up.
   std::string_view function;
   std::string_view label;
   // The section that starts here, if the listing names it.

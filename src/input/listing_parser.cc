@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "input/dialect.h"
 #include "input/listing.h"
+#include "input/listing_dumpbin.h"
 #include "input/listing_lines.h"
 #include "input/words.h"
 
@@ -42,13 +43,6 @@ bool is_prose(std::string_view line) {
 // A literal pool's, which llvm-objdump gives an address and bytes whatever its options say.
 bool is_data_row(std::string_view text) {
   return is_any_of(first_word(text), {".word", ".short", ".byte"});
-}
-
-// "  0000000000000010: 48 0F AF 07". Others indent only a shorter address.
-bool is_dumpbin_row(std::string_view line) {
-  constexpr size_t kDigits = 16;
-  return line.starts_with("  ") && line.find(':') == 2 + kDigits && line[2] != ' ' &&
-         line[3] != 'x' && parse_hex_number(line.substr(2, kDigits));
 }
 
 int last_plain_row(std::span<const std::string_view> lines) {
@@ -93,6 +87,7 @@ class ListingParser {
         next_.section = line.substr(kHeading.size(), line.size() - kHeading.size() - 1);
       in_data_ = starts_data_section(line);
     }
+    if (is_dumpbin_ && (line.empty() || line.starts_with("RAW DATA"))) in_data_ = !line.empty();
     if (in_data_) return;
     if (starts_otool_section(line)) listing_.symbolic = true;
     if (contains(line, "file format") && (contains(line, ".o:") || contains(line, ".obj:"))) {
@@ -107,7 +102,7 @@ class ListingParser {
       heading_column_ = line.begin() - start;
       addressed_headings_ = true;
     } else if (line.starts_with("<L") && line.ends_with(">:") && is_digit(line[2])) {
-      next_.label = line.substr(0, line.size() - 1);
+      next_.label = line.substr(1, line.size() - 3);
     } else if (!indented && is_labelled_source(line)) {
       return;
     } else if (!starts_new_part(line) && !read_source_position(line) && !read_relocation(line) &&
@@ -118,6 +113,7 @@ class ListingParser {
   }
 
   Listing finish() {
+    if (is_dumpbin_) find_dumpbin_functions(listing_.rows);
     listing_.unlinked |= !listing_.rows.empty() && listing_.rows[0].address == 0;
     // GDB's /m groups instructions by source line.
     for (auto begin = listing_.rows.begin(); !listing_.compact && begin != listing_.rows.end();) {
@@ -187,11 +183,11 @@ class ListingParser {
 
   // LLDB's "a.out`total:", otool's and Compiler Explorer's "total:", or objdump's "<total>:".
   void read_plain_heading(std::string_view name, bool indented) {
-    if (contains(name, "`")) {
-      next_.function = name.substr(name.find('`') + 1);
-    } else if (is_dumpbin_ && !indented && !is_generated_label(name)) {
+    if (is_dumpbin_) {
       // The demangled name may follow.
-      next_.function = first_word(name);
+      if (!indented) next_.label = name.substr(0, name.find(" ("));
+    } else if (contains(name, "`")) {
+      next_.function = name.substr(name.find('`') + 1);
     } else if (listing_.bare && name.starts_with('<') && name.ends_with('>')) {
       next_.function = name.substr(1, name.size() - 2);
       bracketed_headings_ = true;
@@ -249,26 +245,13 @@ class ListingParser {
     return plain ? parse_hex_number(take_word(text)) : take_address(text);
   }
 
-  // dumpbin shows six bytes on a line.
-  bool read_wrapped_bytes(std::string_view text) {
-    const std::vector<uint8_t> more = take_bytes(text);
-    if (more.empty() || !text.empty() || listing_.rows.empty()) return false;
-    std::vector<uint8_t>& earlier = listing_.rows.back().bytes;
-    if (earlier.empty()) return false;
-    earlier.insert(earlier.end(), more.begin(), more.end());
-    return true;
-  }
-
   // `marked` says that the margin is that of an instruction.
   bool read_row(std::string_view text, int number, bool marked) {
     marked |= listing_.compact && take_arrows(text);
     const std::string_view whole = text;
     const std::optional<uint64_t> address = take_row_address(text);
-    if (!address && is_dumpbin_) return read_wrapped_bytes(text);
+    if (!address && is_dumpbin_) return append_wrapped_bytes(text, listing_.rows);
     if (!address && !listing_.compact && !(listing_.bare && marked)) return false;
-    // It does not say where a section starts.
-    if (is_dumpbin_ && !listing_.rows.empty() && address <= listing_.rows.back().address)
-      ++next_.part;
     // LLDB shows an AArch64 instruction as a number.
     if (address && first_word(text).size() == 10 && text.size() > 10 &&
         is_letter(trim(text.substr(10))[0]))
@@ -343,6 +326,7 @@ bool is_listing(std::span<const std::string_view> lines) {
   size_t rows = 0;
   GnuComments comments(lines);
   for (std::string_view line : lines) {
+    if (is_dumpbin_row(line)) return true;
     line = trim(line);
     if (comments.code_of(line).empty() || line.starts_with(';')) continue;
     if (sampled == kLinesSampled) break;
@@ -353,8 +337,7 @@ bool is_listing(std::span<const std::string_view> lines) {
       return true;
     }
     const bool long_address = line.starts_with("0x");
-    if (line.starts_with("Dump of file ") || first_word(line) == "Percent" ||
-        is_format_heading(line) || is_bare_relocation(line))
+    if (first_word(line) == "Percent" || is_format_heading(line) || is_bare_relocation(line))
       return true;
     if (!take_address(line) || line.empty()) continue;
     // A short address alone could be one of GNU as's numbered labels.

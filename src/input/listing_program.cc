@@ -98,8 +98,7 @@ class ListingTranslator {
       function_starts_.push_back(start);
       listed_functions_.push_back(function);
       if (row.address) by_address_.emplace(std::pair(row.part, *row.address), i);
-      if (!row.label.empty())
-        by_label_.emplace(std::pair(start, row.label.substr(1, row.label.size() - 2)), i);
+      if (!row.label.empty()) by_label_.emplace(std::pair(start, row.label), i);
     }
   }
 

@@ -169,11 +169,13 @@ bool recurrence_shares_divider(const Study& study, const Prediction& prediction)
     const Operation operation = study.body.steps[step].instruction->form->operation;
     return operation == Operation::Divide || operation == Operation::SquareRoot;
   };
-  return prediction.bounds.dependencies == prediction.bounds.largest() &&
-         2 * prediction.bounds.ports > prediction.bounds.dependencies &&
-         !prediction.recurrences.empty() &&
-         std::ranges::any_of(prediction.recurrences.front().instructions, divides) &&
-         std::ranges::count_if(std::views::iota(0, study.body.size()), divides) > 1;
+  const Bounds& bounds = prediction.bounds;
+  if (bounds.dependencies != bounds.largest() || 2 * bounds.ports <= bounds.dependencies ||
+      prediction.recurrences.empty())
+    return false;
+  // Those of one chain never compete.
+  const auto own = std::ranges::count_if(prediction.recurrences.front().instructions, divides);
+  return own > 0 && std::ranges::count_if(std::views::iota(0, study.body.size()), divides) > own;
 }
 
 std::string cause_of_excess(const Study& study, const Prediction& prediction) {

@@ -75,3 +75,10 @@ def test_a_paste_with_demangled_names(portent, text, name):
     result = portent.json("-", "--cpu", "skylake", stdin=text)
     assert [each["id"] for each in result["regions"] if each["kind"] == "loop"] == [name]
     assert result["warnings"] == []
+
+
+def test_a_rust_name_with_an_equals_sign_is_no_alias(portent):
+    name = "core::ptr::drop_in_place<dyn core::ops::FnOnce<()>+Output = ()>"
+    text = f"{name}:\nret\nf:\n.L2:\ncall {name}\njne .L2\nret\n"
+    [callee, loop] = portent.regions(text, "skylake")
+    assert (callee["function"], len(loop["instructions"])) == (name, 2)

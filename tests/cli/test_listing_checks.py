@@ -297,3 +297,16 @@ def test_lldb_shows_an_aarch64_instruction_as_a_number(portent):
     text = ("a.out`f:\n    0x100003f60 <+0>:  0x9b007c00   mul    x0, x0, x0\n"
             "    0x100003f64 <+4>:  0x17ffffff   b      0x100003f60    ; <+0>\n")
     assert [each["cycles"] for each in portent.regions(text, "neoverse-v2")] == [2]
+
+
+@pytest.mark.parametrize("top, skip", [("$LL4@f", "$LN2@f"), ("top", "skip")])
+def test_dumpbin_shows_labels_like_functions(portent, top, skip):
+    lines = ["operator new:", "xor eax,eax", f"{top}:", f"jb {skip}", "imul rax,rax", f"{skip}:",
+             f"jne {top}", "ret", "g:", "ret"]
+    addresses = iter([0, 2, 4, 8, 10, 11])
+    text = "".join(f"{line}\n" if line.endswith(":") else f"  {next(addresses):016X}: {line}\n"
+                   for line in lines)
+    regions = portent.regions(text, "skylake")
+    assert [(each["function"], each["kind"]) for each in regions] == [
+        ("operator new", "loop"), ("g", "block")]
+    assert regions[0]["cycles"] == 3

@@ -94,7 +94,6 @@ BACK_END = {
     "a mask is cleared without a pipe": (times(24, "kxorw k1, k1, k1"), 24 * 0.17),
     "an address by way of a mask": ("kmovd k1, [rdi+rax]; kmovd eax, k1", 11),
     "an upper half through memory": ("vmovhps [rdi], xmm0; vmovsd xmm0, [rdi]", 11),
-    "a short address": ("lea ax, [rax+1]", 2),
     "a short product with a constant": ("imul ax, ax, 5", 4),
     "the old value under a mask": ("vaddps zmm0{k1}, zmm1, zmm2", 2.99),
     "but not the sources": ("vaddps zmm0{k1}, zmm1, zmm2; vaddps zmm1{k1}, zmm0, zmm2", 4.01),

@@ -55,8 +55,8 @@ void add_correction(ModelDraft& draft, const Core& core, const Instruction& inst
                       selector + correction);
 }
 
-// The copies that were timed, with and without NOPs, as they were too.
-double simulated_throughput(const Core& core, const Instruction& instruction) {
+// Of the copies that were timed, with and without NOPs; the quicker comes first.
+std::pair<double, double> simulated_throughputs(const Core& core, const Instruction& instruction) {
   constexpr int kCopiesToNop = 3;
   const Subject subject(instruction);
   const Copies copies =
@@ -64,10 +64,10 @@ double simulated_throughput(const Core& core, const Instruction& instruction) {
   Recipe dense;
   for (int round = 0; round < kCopiesToNop; ++round) dense.add(copies.all());
   const auto cycles = [&](const Recipe& code) {
-    return estimate(core, decode_all(Isa::X86, code.bytes()), {}).cycles;
+    return estimate(core, decode_all(Isa::X86, code.bytes()), {}).cycles /
+           static_cast<double>(kCopiesToNop * copies.parts.size());
   };
-  return std::min(cycles(dense), cycles(copies.spaced(kCopiesToNop))) /
-         static_cast<double>(kCopiesToNop * copies.parts.size());
+  return std::minmax({cycles(dense), cycles(copies.spaced(kCopiesToNop))});
 }
 
 // Nothing if its rule has no such unit behind other uops.
@@ -108,8 +108,8 @@ void set_fitted_form_rules(ModelDraft& draft, const Core& core,
     set_form_rules(draft, core, trial);
     const Core& tried = load_core(draft.text(), "the calibrated model");
     for (const size_t i : changed) {
-      const double error =
-          std::abs(simulated_throughput(tried, *trial[i].instruction) / trial[i].throughput - 1);
+      const double error = std::abs(
+          simulated_throughputs(tried, *trial[i].instruction).first / trial[i].throughput - 1);
       if (least_errors[i] && error > *least_errors[i] - kClearlyNearer) continue;
       if (least_errors[i]) best[i] = trial[i];
       least_errors[i] = error;
@@ -119,9 +119,11 @@ void set_fitted_form_rules(ModelDraft& draft, const Core& core,
 }
 
 bool schedulers_explain(const Core& core, const Instruction& instruction, double throughput) {
-  return throughput <= kSlowestThatLosesTurns &&
-         throughput > modelled_throughput(core, core.timing(instruction)) &&
-         throughputs_agree(throughput, simulated_throughput(core, instruction));
+  if (throughput > kSlowestThatLosesTurns ||
+      throughput <= modelled_throughput(core, core.timing(instruction)))
+    return false;
+  const auto [quicker, slower] = simulated_throughputs(core, instruction);
+  return throughputs_agree(throughput, std::clamp(throughput, quicker, slower));
 }
 
 }  // namespace portent

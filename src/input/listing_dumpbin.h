@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "input/listing.h"
+
+namespace portent {
+
+// "  0000000000000010: 48 0F AF 07". Other tools indent only a shorter address.
+bool is_dumpbin_row(std::string_view line);
+
+// dumpbin shows six bytes on a line. Returns whether `line` holds more of the last row's.
+bool append_wrapped_bytes(std::string_view line, std::vector<ListingRow>& rows);
+
+// It shows functions and labels alike, and does not say where a section starts. The rows come with
+// both as labels, and in one part.
+void find_dumpbin_functions(std::span<ListingRow> rows);
+
+}  // namespace portent
