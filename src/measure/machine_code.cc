@@ -22,7 +22,8 @@ std::string zero_load(Register reg) {
   if (reg.file() != RegisterFile::Vector || (number >= 16 && !host_has_feature("avx512vl"))) {
     return "";
   }
-  return fmt::format("{}movss xmm{}, [{}]", number >= 16 ? "v" : "", number,
+  // After EVEX's vmovss, Zen 5 does not know of the zeros above.
+  return fmt::format("{} xmm{}, [{}]", number >= 16 ? "vmovd" : "movss", number,
                      memory_map::kZeroVector);
 }
 

@@ -94,6 +94,13 @@ BACK_END = {
     "a mask is cleared without a pipe": (times(24, "kxorw k1, k1, k1"), 24 * 0.17),
     "an address by way of a mask": ("kmovd k1, [rdi+rax]; kmovd eax, k1", 11),
     "an upper half through memory": ("vmovhps [rdi], xmm0; vmovsd xmm0, [rdi]", 11),
+    "SSE's zeros need no pipe": (times(12, "pxor xmm0, xmm0; addsd xmm0, xmm14; mulsd xmm0, xmm15"),
+                                 12 * 0.5),
+    "a conversion without a sign merges": ("vcvtusi2sd xmm0, xmm0, rax", 3.17),
+    "EVEX's scalar load hides its zeros": (
+        "vmovsd xmm16, [rsi]; vaddsd xmm0, xmm16, xmm2; vmulsd xmm0, xmm0, xmm0; "
+        "vcvtsi2sd xmm2, xmm0, rax", 9.26),
+    "a bit's old value comes first": ("imul rax, rax; bts rax, rbx; mov eax, 0; adc eax, 0", 5),
     "a short product with a constant": ("imul ax, ax, 5", 4),
     "the old value under a mask": ("vaddps zmm0{k1}, zmm1, zmm2", 2.99),
     "but not the sources": ("vaddps zmm0{k1}, zmm1, zmm2; vaddps zmm1{k1}, zmm0, zmm2", 4.01),
