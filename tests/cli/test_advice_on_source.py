@@ -124,8 +124,8 @@ def test_a_library_s_function_has_a_remedy_of_its_own(portent, callee, words):
 
 @pytest.mark.parametrize("divisor, level", [("a[2]", "potential"), ("d", "gain")])
 def test_a_divisor_that_a_store_may_change(advised, divisor, level):
-    item = advised("void f(double *a, double d, long n) {"
-                   f"for (long i = 0; i < n; i++) a[i] /= {divisor}; }}", "gcc", "-O2")["reciprocal"]
+    item = advised("void f(double *a, double d, long n) { for (long i = 0; i < n; i++)"
+                   f"a[i] /= {divisor}; }}", "gcc", "-O2")["reciprocal"]
     assert item["level"] == level
     assert ("no store" in item["change"]) == (level == "potential")
 

@@ -39,6 +39,7 @@ TEST(GroupSurvey, ALoadThatTakesAWholeCycleAvoidsTheLastSlot) {
     return rename_after({.load_among_nops = load, .lea_among_nops = lea}).last_slot_excluded_ports;
   };
   EXPECT_EQ(excludes(1.159, 1.015), timing_after({}, "mov eax, [rsi]").uops[0].ports);
+  EXPECT_NE(excludes(1.06 * 1.159, 1.06 * 1.015), 0);
   EXPECT_EQ(excludes(1, 1), 0);
   // The front end holds both back.
   EXPECT_EQ(excludes(8.0 / 7, 8.0 / 7), 0);

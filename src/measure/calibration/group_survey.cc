@@ -1,5 +1,7 @@
 #include "measure/calibration/group_survey.h"
 
+#include <cmath>
+
 #include "backend/host_features.h"
 #include "measure/calibration/pipeline_survey.h"
 #include "model/catalog.h"
@@ -8,8 +10,11 @@
 namespace portent {
 namespace {
 
-// A pattern tells something only beside one that the front end is seen to keep up with.
-bool runs_at_full_width(double excess) { return excess > 0.95 && excess < 1.05; }
+// A pattern tells something only beside one that the front end is seen to keep up with. A spell
+// that no gauge shows can slow both alike.
+bool is_slower_by(double factor, double pattern, double beside) {
+  return beside > 0.95 && beside < 1.12 && std::abs(pattern / beside / factor - 1) < 0.05;
+}
 
 }  // namespace
 
@@ -36,8 +41,7 @@ std::vector<Disagreement> apply_group_findings(const GroupFindings& findings, Mo
   const int width = core.pipeline().rename.dispatch_width;
   std::vector<Disagreement> disagreements;
   // A load that is kept from the last slot starts a cycle each time, and so leaves that slot empty.
-  if (runs_at_full_width(findings.lea_among_nops) &&
-      runs_at_full_width(findings.load_among_nops * (width - 1) / width) &&
+  if (is_slower_by(width / (width - 1.0), findings.load_among_nops, findings.lea_among_nops) &&
       findings.load_among_nops > (1 + 0.75 / width) * findings.lea_among_nops) {
     disagreements.push_back(
         {"slots of a cycle that can take a load", "", width - 1.0, 1.0 * width});
@@ -46,8 +50,8 @@ std::vector<Disagreement> apply_group_findings(const GroupFindings& findings, Mo
     draft.set("rename", "last_slot_excluded_ports", in_quotes(list_of(core, loads)));
   }
   // A run that is one too long for the vector side takes two whole cycles.
-  if (runs_at_full_width(findings.shorter_vector_run) &&
-      runs_at_full_width(findings.longer_vector_run * (width + 2) / (2 * width))) {
+  if (is_slower_by(2.0 * width / (width + 2), findings.longer_vector_run,
+                   findings.shorter_vector_run)) {
     const int load_slots = find_core("znver5").pipeline().rename.vector_load_slots;
     disagreements.push_back({"vector_dispatch_width", "", width - 2.0, 1.0 * width});
     draft.set("rename", "vector_dispatch_width", std::to_string(width - 2));
