@@ -7,6 +7,7 @@
 #include "backend/demangle.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "input/words.h"
 
 namespace portent {
 namespace {
@@ -34,8 +35,14 @@ auto symbols_of(const Program& program, const Function& function) {
                                   &Symbol::address);
 }
 
+// Fortran ignores case, and its compilers write a name in small letters.
+bool fits_as_fortran(std::string_view symbol, const std::string& pattern) {
+  return !symbol.starts_with("_Z") && (symbol.ends_with('_') || contains(symbol, "_MOD_")) &&
+         name_fits(std::string(symbol), symbol, to_lower(pattern));
+}
+
 bool symbol_fits(std::string_view symbol, const std::string& pattern) {
-  return name_fits(demangle(symbol), symbol, pattern) ||
+  return name_fits(demangle(symbol), symbol, pattern) || fits_as_fortran(symbol, pattern) ||
          (!before_rust_hash(symbol).empty() &&
           (name_fits(demangle(symbol, true), symbol, pattern) ||
            name_fits(demangle_as_cpp(symbol), symbol, pattern)));

@@ -29,7 +29,7 @@ std::optional<Language> language_of(std::string_view path) {
   const std::string_view extension = dot == std::string_view::npos ? "" : path.substr(dot + 1);
   if (extension == "c" || extension == "i" || extension == "S") return Language{"CC", "cc"};
   if (is_any_of(extension, {"c", "cc", "cpp", "cxx", "c++", "ii"})) return Language{"CXX", "c++"};
-  if (is_any_of(extension, {"f", "for", "ftn", "f77", "f90", "f95", "f03", "f08"})) {
+  if (is_any_of(extension, {"f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08"})) {
     return Language{"FC", "gfortran"};
   }
   return std::nullopt;

@@ -318,6 +318,12 @@ def test_a_pattern_leaves_out_what_a_name_may(portent, symbol):
     assert len(portent.regions(text, "skylake", "--function", "kernel_*")) == 1
 
 
+@pytest.mark.parametrize("symbol, status", [("daxpy_", 0), ("__blas_MOD_daxpy", 0), ("daxpy", 1)])
+def test_only_a_fortran_name_ignores_case(portent, symbol, status):
+    text = f".type {symbol}, @function\n{symbol}: dec %ebx\njnz {symbol}\nret\n"
+    portent.run("-", "--cpu", "skylake", "--function", "DAXPY", stdin=text, status=status)
+
+
 @pytest.mark.parametrize("target, warns", [("away", True), ("join", False)])
 def test_an_arm_outside_the_markers_gets_a_warning(portent, target, warns):
     text = (f".type f, @function; f:; # LLVM-MCA-BEGIN; jle {target}; imul %rsi, %rax; join:; "
