@@ -1,6 +1,7 @@
 #include "flow/graph.h"
 
 #include <algorithm>
+#include <map>
 #include <queue>
 
 #include "base/error.h"
@@ -93,6 +94,7 @@ class BlockBuilder {
     cut_blocks();
     add_edges();
     adopt_orphans();
+    for (const auto& [table, jumps] : jumps_by_unread_table_) share_cases(jumps);
   }
 
  private:
@@ -115,8 +117,9 @@ class BlockBuilder {
       if (is_direct_branch(code_[i]) && !closes_speculation_trap(code_, i))
         add_branch(i, code_[i].target);
       if (code_[i].flow != Flow::IndirectJump) continue;
-      const std::vector<uint64_t>& targets = jump_targets.at(i);
+      const auto& [targets, table] = jump_targets.at(i);
       if (targets.empty()) graph_.unresolved_jumps.push_back(code_[i].address);
+      if (targets.empty() && table != 0) jumps_by_unread_table_[table].push_back(i);
       for (const uint64_t target : targets) add_branch(i, target);
     }
   }
@@ -185,6 +188,22 @@ class BlockBuilder {
     }
   }
 
+  // Compilers copy a dispatch to the bottom of its loop, or to the end of each case.
+  void share_cases(std::span<const size_t> jumps) {
+    constexpr size_t kMostEdges = 1 << 20;
+    std::vector<std::pair<int, int>> cases;
+    for (const size_t jump : jumps) {
+      for (const int each : graph_.blocks[block_of_[jump]].successors)
+        cases.emplace_back(block_of_[jump], each);
+    }
+    if (jumps.size() * cases.size() > kMostEdges / jumps_by_unread_table_.size()) return;
+    for (const size_t jump : jumps) {
+      for (const auto& [owner, each] : cases) {
+        if (owner != block_of_[jump]) graph_.add_edge(block_of_[jump], each);
+      }
+    }
+  }
+
   const Image& image_;
   DecodeFunction decode_;
   FlowGraph& graph_;
@@ -192,6 +211,7 @@ class BlockBuilder {
   std::vector<uint64_t> addresses_;
   // From one instruction to another, or to -1 for elsewhere.
   std::vector<std::pair<size_t, int>> branches_;
+  std::map<uint64_t, std::vector<size_t>> jumps_by_unread_table_;
   std::vector<bool> is_target_;
   std::vector<bool> continues_;
   std::vector<int> block_of_;

@@ -96,6 +96,7 @@ class TableFinder {
   ReadTable relative_targets(int sum) const {
     const Instruction& add = code_[sum];
     if (add.reads.size() < 2) return {};
+    JumpTable first_guess;
     for (const int entry : {1, 0}) {
       const int load = loaded_by(add.reads[entry].reg, sum);
       if (load < 0) continue;
@@ -107,9 +108,10 @@ class TableFinder {
         auto found = read_any(
             load, {.is_signed = !is_short || extends_sign, .base = base, .factor = shifts ? 4 : 1});
         if (!found.targets.empty()) return found;
+        if (first_guess.address == 0) first_guess = found.table;
       }
     }
-    return {};
+    return {first_guess};
   }
 
   ReadTable read_any(int load, JumpTable table) const {
@@ -128,7 +130,7 @@ class TableFinder {
       found.may_run_on &= table.entry_bytes < 8 || !access.base;
       if (!found.targets.empty()) return found;
     }
-    return {};
+    return {{.address = starts.empty() ? 0 : starts[0] + access.displacement}};
   }
 
   // From the range check just before the jump.
@@ -197,8 +199,8 @@ void cut_at_next_table(const std::set<uint64_t>& starts, ReadTable& read) {
 
 }  // namespace
 
-std::map<size_t, std::vector<uint64_t>> find_jump_targets(const Image& image,
-                                                          std::span<const Instruction> code) {
+std::map<size_t, JumpTargets> find_jump_targets(const Image& image,
+                                                std::span<const Instruction> code) {
   std::map<size_t, ReadTable> tables;
   std::set<uint64_t> starts;
   for (size_t jump = 0; jump < code.size(); ++jump) {
@@ -206,10 +208,11 @@ std::map<size_t, std::vector<uint64_t>> find_jump_targets(const Image& image,
     const ReadTable& read = tables[jump] = TableFinder(image, code, static_cast<int>(jump)).find();
     if (!read.targets.empty()) starts.insert(read.table.address);
   }
-  std::map<size_t, std::vector<uint64_t>> targets;
+  std::map<size_t, JumpTargets> targets;
   for (auto& [jump, read] : tables) {
     cut_at_next_table(starts, read);
-    std::vector<uint64_t>& own = targets[jump];
+    targets[jump].table = read.table.address;
+    std::vector<uint64_t>& own = targets[jump].addresses;
     for (const auto& [target, entry] : std::exchange(read.targets, {})) own.push_back(target);
   }
   return targets;

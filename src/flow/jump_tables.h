@@ -10,9 +10,15 @@
 
 namespace portent {
 
+struct JumpTargets {
+  // None if no table of the kinds that GCC and Clang emit is found.
+  std::vector<uint64_t> addresses;
+  // Where the table seems to be, even if it cannot be read; otherwise 0.
+  uint64_t table = 0;
+};
+
 // For the position of each indirect jump, where it can go within `code`, which is in address order.
-// Nowhere if no table of the kinds that GCC and Clang emit is found.
-std::map<size_t, std::vector<uint64_t>> find_jump_targets(const Image& image,
-                                                          std::span<const Instruction> code);
+std::map<size_t, JumpTargets> find_jump_targets(const Image& image,
+                                                std::span<const Instruction> code);
 
 }  // namespace portent

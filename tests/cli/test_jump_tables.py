@@ -145,3 +145,10 @@ def test_a_function_is_not_named_by_its_local_alias(portent, tmp_path):
     source = "int f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); }"
     assert list(loops_of(portent, tmp_path / "k", "skylake", source, "gcc", "-Os", "-fPIC",
                          "-fno-semantic-interposition", "-c")) == ["f"]
+
+
+@pytest.mark.parametrize("second_table, loops", [("0x2000", 1), ("0x3000", 0)])
+def test_in_a_listing_jumps_through_one_table_share_its_cases(portent, second_table, loops):
+    text = ("0000000000001000 <f>:\n 1000: jmp *0x2000(,%rax,8)\n 1007: imul %rcx,%rcx\n"
+            f" 100b: jmp *{second_table}(,%rax,8)\n")
+    assert [each["kind"] for each in portent.regions(text, "skylake")].count("loop") == loops
