@@ -32,6 +32,8 @@ struct CodeSurvey {
   std::vector<Branch> branches;
   std::unordered_set<uint64_t> called;
   std::unordered_set<uint64_t> branched_to;
+  // From the instruction before, as unoptimised code does.
+  std::unordered_set<uint64_t> jumped_on_to;
 };
 
 // A named address that earlier code calls.
@@ -80,6 +82,7 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
     if (next && is_direct_branch(*next) && range.contains(next->target)) {
       survey.branches.push_back({address, next->target, next->flow == Flow::ConditionalJump});
       survey.branched_to.insert(next->target);
+      if (next->target == end) survey.jumped_on_to.insert(end);
     }
     after_call = next && (next->is_call() || (after_call && idle));
     reached &= !next || falls_through(*next);
@@ -94,8 +97,9 @@ std::vector<bool> find_starts(const Image& image, const CodeSurvey& survey) {
   std::vector<bool> starts(runs.size());
   for (size_t i = 0; i < runs.size(); ++i) {
     const uint64_t address = runs[i].range.begin;
-    const bool aligned_apart =
-        image.linked && !image.lists_every_function && i > 0 && address % kFunctionAlignment == 0;
+    const bool aligned_apart = image.linked && !image.lists_every_function && i > 0 &&
+                               address % kFunctionAlignment == 0 &&
+                               !survey.jumped_on_to.contains(address);
     // Perlasm's local labels stay in an object, and its tables have them too.
     const bool may_be_table =
         image.symbol_at(address).starts_with("L$") && !survey.branched_to.contains(address);

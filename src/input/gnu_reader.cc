@@ -42,10 +42,9 @@ bool sets_demangled_name(std::string_view statement) {
   const size_t end = statement.find(is_directive ? "," : " = ");
   const std::string_view name = statement.substr(0, end);
   if (end == std::string_view::npos || !contains(name, "::") || !contains(name, "(")) return false;
-  // Rust's names have that sign within their angles, and follow a mnemonic.
-  return is_directive || ((contains(first_word(name), "::") || contains(first_word(name), "<")) &&
-                          std::ranges::count(name, '<') == std::ranges::count(name, '>') &&
-                          !statement.ends_with(':'));
+  // Rust's names have that sign too, behind a word: `Iterator<Item = u8>`.
+  return is_directive || (!statement.starts_with('.') && !statement.ends_with(':') &&
+                          (name.ends_with(')') || name.ends_with('&') || name.ends_with(" const")));
 }
 
 class GnuReader {

@@ -29,7 +29,33 @@ class BranchTargets {
   std::set<uint64_t> addresses_;
 };
 
+enum class Ending : uint8_t {
+  RunsOn,
+  // It may lead into a loop that starts right behind it.
+  JumpWithin,
+  Exit,
+  // Traps behind an exit fill the room between functions.
+  Padding,
+};
+
+Ending ending_after(Ending before, std::string_view text,
+                    const std::set<std::string_view>& labels) {
+  const std::string_view mnemonic = take_mnemonic(text);
+  if (is_any_of(mnemonic, {"nop", "xchg"})) return before;
+  if (is_any_of(mnemonic, {"int", "brk"}))
+    return before == Ending::RunsOn ? Ending::Exit : Ending::Padding;
+  if (is_any_of(mnemonic, {"ret", "rep ret", "ud2"})) return Ending::Exit;
+  if (!is_any_of(mnemonic, {"jmp", "b", "br"})) return Ending::RunsOn;
+  const std::string_view place = trim(text);
+  // Shorter names are registers, which may hold the address of a case.
+  const bool is_external = place.size() > 3 && first_word(place) == place &&
+                           !labels.contains(place) && !parse_hex_number(place);
+  return is_external ? Ending::Exit : Ending::JumpWithin;
+}
+
 }  // namespace
+
+bool is_dumpbin_heading(std::string_view line) { return line.starts_with("Dump of file "); }
 
 bool is_dumpbin_row(std::string_view line) {
   constexpr size_t kDigits = 16;
@@ -46,25 +72,25 @@ bool append_wrapped_bytes(std::string_view line, std::vector<ListingRow>& rows) 
 
 void find_dumpbin_functions(std::span<ListingRow> rows) {
   BranchTargets anywhere;
-  for (const ListingRow& row : rows) anywhere.note(row);
+  std::set<std::string_view> labels;
+  for (const ListingRow& row : rows) {
+    anywhere.note(row);
+    labels.insert(row.label);
+  }
   BranchTargets so_far;
   int part = 0;
-  std::string_view last = "ret";
+  Ending last = Ending::Exit;
   for (size_t i = 0; i < rows.size(); ++i) {
     ListingRow& row = rows[i];
     const bool starts_section = i == 0 || row.address <= rows[i - 1].address;
     part += starts_section;
     row.part = part;
-    // A jump may lead into a loop that starts right behind it.
-    const bool is_apart = (is_any_of(last, {"ret", "int", "brk"}) && !so_far.has(row)) ||
-                          (is_any_of(last, {"jmp", "b", "br"}) && !anywhere.has(row));
+    const bool is_apart = last == Ending::Padding || (last == Ending::Exit && !so_far.has(row)) ||
+                          (last == Ending::JumpWithin && !anywhere.has(row));
     if (!is_generated_label(row.label) && (starts_section || is_apart))
       row.function = std::exchange(row.label, "");
     so_far.note(row);
-    std::string_view operands = row.text;
-    if (const std::string_view mnemonic = take_mnemonic(operands);
-        !is_any_of(mnemonic, {"nop", "xchg"}))
-      last = mnemonic;
+    last = ending_after(last, row.text, labels);
   }
 }
 

@@ -8,6 +8,8 @@
 
 namespace portent {
 
+bool is_dumpbin_heading(std::string_view line);
+
 // "  0000000000000010: 48 0F AF 07". Other tools indent only a shorter address.
 bool is_dumpbin_row(std::string_view line);
 

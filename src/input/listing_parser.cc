@@ -93,7 +93,9 @@ class ListingParser {
     if (contains(line, "file format") && (contains(line, ".o:") || contains(line, ".obj:"))) {
       listing_.unlinked = true;
     }
-    if (contains(line, "file format") && (line.ends_with("i386") || line.ends_with("arm"))) {
+    // dumpbin's rows have 16 digits only for a 64-bit file.
+    if ((contains(line, "file format") && (line.ends_with("i386") || line.ends_with("arm"))) ||
+        (is_dumpbin_heading(line) && !is_dumpbin_)) {
       listing_.line_of_32_bit_format = number;
     }
     if (const auto function = function_heading(line)) {
@@ -326,7 +328,7 @@ bool is_listing(std::span<const std::string_view> lines) {
   size_t rows = 0;
   GnuComments comments(lines);
   for (std::string_view line : lines) {
-    if (is_dumpbin_row(line)) return true;
+    if (is_dumpbin_heading(line) || is_dumpbin_row(line)) return true;
     line = trim(line);
     if (comments.code_of(line).empty() || line.starts_with(';')) continue;
     if (sampled == kLinesSampled) break;

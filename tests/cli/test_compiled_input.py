@@ -119,6 +119,17 @@ def test_a_windows_library(portent, source, tmp_path):
     assert loops(portent, tmp_path / "k.dll") == loops(portent, obj)
 
 
+def test_a_jump_to_the_next_instruction_ends_no_windows_function(portent, tmp_path):
+    if not shutil.which("lld-link-22"):
+        pytest.skip("needs lld-22")
+    text = tmp_path / "k.s"
+    text.write_text(".globl f\nf: .fill 14, 1, 0x90\njmp 1f\n1: dec %ecx\njnz 1b\nret\n")
+    obj = build(text, "clang-22 --target=x86_64-pc-windows-msvc", "-c", "k.obj")
+    tool("lld-link-22", "/dll", "/noentry", "/export:f", f"/out:{tmp_path}/k.dll", obj)
+    result = portent.json(tmp_path / "k.dll", "--cpu", "skylake", "--function", "f")
+    assert [each["id"] for each in result["regions"]] == ["f:1"]
+
+
 def test_a_separate_debug_file_is_found(portent, source, tmp_path):
     library = build(source, "gcc -O2 -g -fPIC", "-shared", "k.so")
     tool("objcopy", "--only-keep-debug", library, tmp_path / "k.debug")

@@ -82,3 +82,10 @@ def test_a_rust_name_with_an_equals_sign_is_no_alias(portent):
     text = f"{name}:\nret\nf:\n.L2:\ncall {name}\njne .L2\nret\n"
     [callee, loop] = portent.regions(text, "skylake")
     assert (callee["function"], len(loop["instructions"])) == (name, 2)
+
+
+@pytest.mark.parametrize("alias", ["B::operator->() = B::get()", "void n::f<int>(int) = n::g(int)",
+                                   "B::size() const = B::length() const"])
+def test_a_demangled_alias_is_skipped(portent, alias):
+    result = portent.json("-", "--cpu", "skylake", stdin=f"{alias}\nf:\nnop\n.L2:\njne .L2\nret\n")
+    assert ([each["function"] for each in result["regions"]], result["warnings"]) == (["f"], [])

@@ -310,3 +310,20 @@ def test_dumpbin_shows_labels_like_functions(portent, top, skip):
     assert [(each["function"], each["kind"]) for each in regions] == [
         ("operator new", "loop"), ("g", "block")]
     assert regions[0]["cycles"] == 3
+
+
+@pytest.mark.parametrize("before", [
+    ["ud2"], ["rep ret"], ["jmp elsewhere"], ["jne g", "ret", "int 3"]], ids=str)
+def test_a_function_of_dumpbin_may_start_with_its_loop(portent, before):
+    def rows(start, lines):
+        return "".join(f"  {start + 4 * i:016X}: {line}\n" for i, line in enumerate(lines))
+    text = ("Dump of file a.exe\n" + "  1 machine\n  Executable\n" * 150 + "f:\n" + rows(0, before)
+            + "g:\n" + rows(4 * len(before), ["imul rax,rax", "jne g", "ret"]))
+    [region] = portent.regions(text, "skylake", "--function", "g")
+    assert (region["kind"], region["cycles"]) == ("loop", 3)
+
+
+def test_dumpbin_s_listing_of_a_32_bit_file_is_refused(portent):
+    text = ("Dump of file a.obj\n\n_g:\n  00000000: 49                 dec         ecx\n"
+            "  00000001: 75 FD              jne         00000000\n")
+    assert "32-bit" in portent.run("-", stdin=text, status=1).stderr
