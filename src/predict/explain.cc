@@ -26,7 +26,9 @@ std::string job_of_ports(const Study& study, PortMask ports) {
   for (const Node& node : study.graph.nodes) {
     const bool on_port = node.ports != 0 && is_within(node.ports, ports);
     if (!on_port && (node.unit == 0 || !is_within(node.unit, ports))) continue;
-    const Operation operation = study.body.steps[node.step].instruction->form->operation;
+    const Instruction& instruction = *study.body.steps[node.step].instruction;
+    if (!on_port && instruction.has(Trait::Repeated)) return "a string instruction's microcode";
+    const Operation operation = instruction.form->operation;
     const bool dividing =
         !on_port && (operation == Operation::Divide || operation == Operation::SquareRoot);
     loads |= node.kind == UopKind::Load;

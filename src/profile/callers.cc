@@ -32,6 +32,14 @@ bool sets_up_frame(std::span<const Instruction> code) {
   return false;
 }
 
+// Where calls leave it in a register, it stays there.
+bool buries_return_address(const Instruction& each) {
+  return each.isa() == Isa::X86 && each.linear &&
+         each.linear->destination == stack_pointer(each.isa()) &&
+         each.linear->first == each.linear->destination &&
+         each.linear->constant <= -kSampledStackBytes;
+}
+
 bool leads_to_other_module(const Image& image, uint64_t target) {
   const Section* section = image.section_at(target);
   return section && section->name.find("plt") != std::string::npos;
@@ -50,6 +58,8 @@ const CallerFinder::CallingHabits& CallerFinder::habits_of(const Program& progra
     const Write* stack_move = stack_pointer_write(each);
     if (each.is_call() || (stack_move && stack_move->role == WriteRole::Result))
       habits.is_plain_leaf = false;
+    if (buries_return_address(each))
+      habits.buries_return_address_from = std::min(habits.buries_return_address_from, each.end());
     if (is_direct_branch(each) && !function.range.contains(each.target))
       habits.tail_calls.insert(each.target);
     const bool may_repeat = is_direct_branch(each) && each.target <= each.address;
@@ -93,7 +103,8 @@ std::optional<LocatedCode> CallerFinder::frameless_caller(const SampleStack& sta
   const bool frame_tells =
       habits.keeps_frame && !stack.returns.empty() &&
       link_between(locate_call(stack.returns.front()), callee) != Link::Impossible;
-  if (frame_tells || !stack.link) return std::nullopt;
+  if (frame_tells || !stack.link || callee.address >= habits.buries_return_address_from)
+    return std::nullopt;
   const std::optional<LocatedCode> caller = locate_call(*stack.link);
   const Link least = habits.is_plain_leaf ? Link::Possible : Link::Certain;
   return link_between(caller, callee) >= least ? caller : std::nullopt;

@@ -39,8 +39,9 @@ std::vector<double> samples_by_block(const FunctionFlow& flow, int loop,
   std::vector<double> within(graph.blocks.size());
   for (const auto& [address, place] : samples) {
     const int block = graph.block_at(address);
-    (address == graph.range(block).begin ? on_entry : within)[block] +=
-        static_cast<double>(place->samples);
+    const bool is_of_earlier =
+        address == graph.range(block).begin && !graph.code(block).front().has(Trait::Repeated);
+    (is_of_earlier ? on_entry : within)[block] += static_cast<double>(place->samples);
   }
   std::vector<double> drawn = within;
   for (const int block : flow.forest.loops[loop].blocks) {
@@ -66,11 +67,17 @@ double samples_in_callees(const CalleeSamples& callees, AddressRange block) {
   return sum;
 }
 
-BlockPath likeliest_path(const FunctionFlow& flow, int loop, const LoopEvidence& evidence,
-                         const Core& core) {
+struct LikeliestPath {
+  BlockPath blocks;
+  // One of them is there for the time that it takes, not for how often it runs.
+  bool has_rare_block = false;
+};
+
+LikeliestPath likeliest_path(const FunctionFlow& flow, int loop, const LoopEvidence& evidence,
+                             const Core& core) {
   const FlowGraph& graph = flow.graph;
   std::vector<int> blocks = flow.forest.all_blocks(loop);
-  if (blocks.size() == 1) return blocks;
+  if (blocks.size() == 1) return {blocks};
   const std::vector<double> drawn = samples_by_block(flow, loop, evidence.samples);
   const double total = sum_along(blocks, drawn);
   std::vector<double> cycles(graph.blocks.size());
@@ -104,7 +111,12 @@ BlockPath likeliest_path(const FunctionFlow& flow, int loop, const LoopEvidence&
     for (const int block : flow.forest.all_blocks(child)) weights[block] = 0;
     weights[flow.forest.loops[child].header] = 1;
   }
-  return heaviest_loop_path(graph, flow.forest, loop, weights);
+  const BlockPath path = heaviest_loop_path(graph, flow.forest, loop, weights);
+  const auto is_rare = [&](int block) {
+    return drawn[block] > total / 2 &&
+           drawn[block] < kLeastShareOfIterations * samples_per_cycle * cycles[block];
+  };
+  return {path, std::ranges::any_of(path, is_rare)};
 }
 
 // A core retires several instructions at once, and a sample lands only on the first.
@@ -137,12 +149,16 @@ Region hot_path_region(const Program& program, const FunctionFlow& flow, int loo
                 .function = flow.name,
                 .loop_id = flow.loop_id(loop),
                 .kind = RegionKind::Loop};
-  const BlockPath path = likeliest_path(flow, loop, evidence, core);
+  const auto [path, has_rare_block] = likeliest_path(flow, loop, evidence, core);
   set_loop_paths(program, flow, loop, {{path}}, region);
   if (!flow.forest.loops[loop].innermost()) {
     region.notes.emplace_back(enters_inner_loop(flow, loop, region.paths[0])
                                   ? "The loops inside it count as running once."
                                   : "This path passes by the loops inside it.");
+  } else if (has_rare_block) {
+    region.notes.emplace_back(
+        "This path takes a block that holds over half of the loop's time, but seems to run in few "
+        "of its iterations. The average iteration is then quicker.");
   } else if (passes_unseen_block(flow, loop, path, evidence.samples, core)) {
     region.notes.emplace_back(
         "This path passes by a block that drew no samples, but is so short that it may have run "

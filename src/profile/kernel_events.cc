@@ -25,9 +25,6 @@ constexpr int kPerfRegisterOrder[] = {0, 3, 1, 2, 6, 7, 5, 4, 8, 9, 10, 11, 12, 
 constexpr std::optional<int> kLinkRegister;
 #endif
 
-// Room for a return address behind the six registers that a function may have saved.
-constexpr uint32_t kSampledStackBytes = 64;
-
 class KernelRecord {
  public:
   explicit KernelRecord(std::span<const uint8_t> bytes) : rest_(bytes) {}

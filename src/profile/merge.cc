@@ -5,10 +5,17 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "profile/gaps.h"
 
 namespace portent {
 namespace {
+
+// Ranks may run copies of one program, each from a folder of its node.
+ModuleIdentity wherever_copied(ModuleIdentity module) {
+  if (!module.build_id.empty()) module.path.erase(0, module.path.rfind('/') + 1);
+  return module;
+}
 
 double to_seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) * 1e-9; }
 
@@ -97,8 +104,15 @@ class RecordingMerger {
   void number_modules(const Recording& recording) {
     numbers_.clear();
     for (const ModuleIdentity& module : recording.modules) {
-      const auto [entry, added] = known_modules_.try_emplace(module, merged_.modules.size());
+      const auto [entry, added] =
+          known_modules_.try_emplace(wherever_copied(module), merged_.modules.size());
       if (added) merged_.modules.push_back(module);
+      ModuleIdentity& kept = merged_.modules[entry->second];
+      // Only some of the copies may be left.
+      if (kept != module && is_regular_file(module.path) &&
+          (!is_regular_file(kept.path) || identify_module(kept.path) != kept)) {
+        kept = module;
+      }
       numbers_.push_back(entry->second);
     }
   }

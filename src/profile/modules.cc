@@ -13,6 +13,15 @@ bool is_same_build(const ModuleIdentity& recorded, const ModuleIdentity& found) 
          found.modified == recorded.modified;
 }
 
+std::string explain_other_copy(const ModuleIdentity& recorded, const ModuleIdentity& found) {
+  if (recorded.build_id.empty() && found.build_id.empty() && found.size == recorded.size) {
+    return fmt::format(
+        "{} has no build id, and another time than the file that ran. Copy that with `cp -p`.",
+        found.path);
+  }
+  return fmt::format("{} is another build than the one that ran.", found.path);
+}
+
 std::string explain_missing_module(const ModuleIdentity& recorded) {
   constexpr std::string_view kRemedy =
       "Record again, or give --binaries a folder that holds the old file under that name.";
@@ -62,6 +71,9 @@ ProfiledModule load_recorded_module(const ModuleIdentity& recorded,
     module.problem.clear();
   } else if (module.problem.empty()) {
     module.problem = explain_missing_module(recorded);
+    const auto copy = std::ranges::find_if(candidates, is_regular_file);
+    if (copy != candidates.end() && *copy != recorded.path)
+      module.problem += " " + explain_other_copy(recorded, identify_module(*copy));
   }
   return module;
 }

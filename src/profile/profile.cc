@@ -129,7 +129,11 @@ uint64_t HotLoop::samples_at(uint64_t address) const {
 
 uint64_t HotLoop::samples_behind(size_t position) const {
   const std::vector<Instruction>& code = hot_path.path().code;
-  return samples_at(code[(position + 1) % code.size()].address);
+  // An interrupt stops a repeated instruction half way, so its samples land on itself.
+  const Instruction& own = code[position];
+  const Instruction& next = code[(position + 1) % code.size()];
+  return (own.has(Trait::Repeated) ? samples_at(own.address) : 0) +
+         (next.has(Trait::Repeated) ? 0 : samples_at(next.address));
 }
 
 std::vector<size_t> loops_by_own_time(const Profile& profile) {

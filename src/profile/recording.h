@@ -67,6 +67,9 @@ struct CodePlace {
   auto operator<=>(const CodePlace&) const = default;
 };
 
+// Room for a return address behind the six registers that a function may have saved.
+constexpr int kSampledStackBytes = 64;
+
 struct SampleStack {
   CodePlace place;
   // The first code address near the top of the stack, or in the link register: where a function

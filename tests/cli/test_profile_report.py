@@ -99,6 +99,14 @@ def test_hot_path_takes_a_block_of_one_slow_instruction(report_on):
     assert any("sqrtsd" in instruction["text"] for instruction in path)
 
 
+@pytest.mark.parametrize("behind_root, is_rare", [(150, True), (900, False)])
+def test_a_note_names_a_block_that_is_slow_but_rare(report_on, behind_root, is_rare):
+    # Skylake starts a root every 6 cycles, and the other blocks take about one.
+    report = report_on("stack 0 0+1188 -", "stack 1 0+1182 -",
+                       f"samples 1 1 0*{behind_root} 1*140")
+    assert ("in few of its" in str(loops(report)["checked:1"]["hot_path"]["notes"])) == is_rare
+
+
 @pytest.mark.parametrize("callee, in_callee, is_taken", [
     ("11e0", 50, True), ("11e0", 5, False), ("1044", 50, False)], ids=["often", "seldom", "long"])
 def test_hot_path_takes_a_call_by_the_samples_below_it(report_on, callee, in_callee, is_taken):
@@ -186,6 +194,30 @@ def test_functions_of_one_name_are_told_apart_by_module(portent, binaries, repor
     text = portent.run("report", tmp_path, "--binaries", binaries).stdout
     gains = text[:text.index("Functions and loops")]
     assert "nest:2 (app)" in gains and "nest:2 (twin)" in gains
+
+
+def test_copies_of_one_program_are_merged(binaries, report_on):
+    report = report_on(f"module 1 0123456789abcdef 0 0 {binaries}/app", "stack 0 0+1049 -",
+                       "stack 1 1+1049 -", "samples 1 1 0*200", "samples 2 2 1*100")
+    assert [(each["name"], each["samples"]) for each in report["functions"]] == [("nest", 300)]
+
+
+def test_a_copy_of_another_build_is_named(portent, tmp_path):
+    done = portent.run("report", VERSION_1, "--binaries", link_app(tmp_path, build_id="abcd"))
+    assert f"{tmp_path}/app is another build" in " ".join((done.stdout + done.stderr).split())
+
+
+def test_the_samples_of_a_rep_stay_on_it(portent, binaries, report_on, tmp_path):
+    report_on("stack 0 0+120a -", "samples 1 1 0*100")
+    text = portent.run("report", tmp_path, "--binaries", binaries).stdout
+    [row] = text[text.index("pile up"):].splitlines()[2:]
+    assert "100.0%" in row and "rep" in row
+
+
+def test_no_caller_is_read_from_the_locals_of_a_function(report_on):
+    report = report_on("stack 0 0+120a 0+1225", "stack 1 0+1200 0+1225", "samples 1 1 0*90 1*10")
+    assert [(each["chain"], each["samples"]) for each in functions(report)["copying"]["callers"]
+            ] == [(["copier"], 10)]
 
 
 def test_callers_of_a_leaf_without_a_frame(report):

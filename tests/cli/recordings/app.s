@@ -104,3 +104,21 @@ calling:
         .type brief, @function
 brief:  ret                             # 1e0
         .size brief, . - brief
+
+        .org 0x200, 0xcc
+        .type copying, @function
+copying:
+        sub $256, %rsp                  # 200
+1:      mov %r8, %rcx                   # 207
+        rep movsq                       # 20a
+        dec %ebx                        # 20d
+        jnz 1b                          # 20f
+        add $256, %rsp
+        ret
+        .size copying, . - copying
+
+        .org 0x220, 0xcc
+        .type copier, @function
+copier: call copying                    # 220
+        ret                             # 225
+        .size copier, . - copier
