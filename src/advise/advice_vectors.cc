@@ -3,7 +3,9 @@
 #include <cctype>
 
 #include "advise/advisor.h"
+#include "advise/rewrites.h"
 #include "advise/vector_obstacles.h"
+#include "backend/widen.h"
 #include "base/text.h"
 
 namespace portent {
@@ -157,6 +159,24 @@ std::optional<Advice> advise_vectorizing(const Findings& findings) {
                   (declined ? " " + advice.change : "");
   advice.outcome = vectorized->outcome;
   return advice;
+}
+
+std::optional<Advice> advise_whole_vectors(const Findings& findings) {
+  const LoopFacts& facts = findings.facts;
+  const auto found = facts.where(
+      [&](int i) { return masks_by_counter(facts.form(i)) && facts.of[i].predictable; });
+  const std::optional<WhatIf> outcome = run_whole_vectors(facts, found);
+  if (!is_worthwhile(outcome)) return std::nullopt;
+  return Advice{
+      "whole_vectors",
+      AdviceLevel::Potential,
+      "Mask only the last iteration",
+      "Each iteration works out a mask of the elements that are left, and that sets the "
+      "pace.",
+      "If the loop runs many times, give it whole vectors and a plain counter, and do the "
+      "rest after it. GCC does so with --param vect-partial-vector-usage=1.",
+      found,
+      outcome};
 }
 
 }  // namespace portent

@@ -40,7 +40,7 @@ using Advisor = std::optional<Advice>(const Findings& findings);
 // advice_build.cc
 Advisor advise_optimizing, advise_target, advise_fma;
 // advice_vectors.cc
-Advisor advise_vectorizing;
+Advisor advise_vectorizing, advise_whole_vectors;
 // advice_calls.cc
 Advisor advise_on_calls;
 // advice_layout.cc

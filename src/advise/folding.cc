@@ -27,6 +27,9 @@ std::optional<Operation> folding_operation(const Instruction& instruction, int r
     case Operation::Address:
       if (!adds_unscaled(instruction, instruction.reads[read].reg)) break;
       return Operation::Add;
+    case Operation::Shift:
+      if (!adds_shifted_to(instruction, data_position(instruction, read))) break;
+      return Operation::Add;
     case Operation::Compare: return Operation::Select;
     case Operation::Add:
     case Operation::Multiply:

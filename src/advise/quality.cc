@@ -18,6 +18,7 @@ constexpr Advisor* kAdvisors[] = {
     advise_on_false_dependency,  advise_fma,           advise_layout,
     advise_on_serial_chain,      advise_on_addressing, advise_on_sse_avx_mix,
     advise_on_atomics,           advise_on_microcode,  advise_alignment,
+    advise_whole_vectors,
 };
 
 // The time of a loop with calls is mostly unknown, so only faults that need no prediction count.

@@ -191,6 +191,24 @@ std::optional<WhatIf> replace_instructions(const LoopFacts& facts, std::span<con
   });
 }
 
+std::optional<WhatIf> run_whole_vectors(const LoopFacts& facts, std::span<const int> masks) {
+  if (masks.empty()) return std::nullopt;
+  const std::vector<int> changed = facts.where([&](int i) {
+    const Instruction& each = facts.code[i];
+    return std::ranges::binary_search(masks, i) ||
+           (each.linear && each.linear->scalable && !each.memory);
+  });
+  return rewrite_chosen(facts, changed, [&](Draft& draft, int i) {
+    Operands operands = operands_of(facts.code[i]);
+    std::erase_if(operands.results,
+                  [](Register reg) { return reg.file() == RegisterFile::Predicate; });
+    const Instruction* sum = stand_in(facts.form(i), {Operation::Add, false, 64});
+    Instruction plain = with_operands(*sum, operands);
+    plain.linear = facts.code[i].linear;
+    draft.add(i, plain);
+  });
+}
+
 std::optional<WhatIf> keep_only_arithmetic(const LoopFacts& facts, const DataChain& chain) {
   Register total;
   return rewrite_chosen(facts, chain.instructions, [&](Draft& draft, int i) {

@@ -42,6 +42,9 @@ int fusible_addition(const LoopFacts& facts, int multiply);
 // Nothing if the core has no such instruction.
 std::optional<WhatIf> fuse_multiply_adds(const LoopFacts& facts, std::span<const int> multiplies);
 
+// A plain counter and comparison stand in for these masks of the elements that are left.
+std::optional<WhatIf> run_whole_vectors(const LoopFacts& facts, std::span<const int> masks);
+
 // These loads read no more than their store wrote.
 std::optional<WhatIf> match_loads_to_stores(const LoopFacts& facts, std::span<const int> loads);
 

@@ -172,6 +172,10 @@ class Vectorizer {
       for (Register& reg : operands.results) reg = in_vector_file(reg);
     }
     if (current_.memory) widen_access();
+    if (interleaved_vectors(*current_.form) > 0 && widening_ == Widening::Everything &&
+        access_is_whole()) {
+      return add_interleaving(operands);
+    }
     if (current_.memory && current_.form->operation == Operation::Move) return add_moves(operands);
 
     Work work = packed_work();
@@ -208,7 +212,15 @@ class Vectorizer {
               .bytes = memory.bytes};
   }
 
-  // A load or store of several registers becomes one of each.
+  void add_interleaving(const Operands& operands) {
+    Work work = packed_work();
+    work.operation = Operation::Shuffle;
+    work.access = current_.stores() ? WorkAccess::Store : WorkAccess::Load;
+    current_.memory->bytes *= interleaved_vectors(*current_.form);
+    draft_.add(origin_, work, operands);
+  }
+
+  // Any other load or store of several registers becomes one of each.
   void add_moves(const Operands& operands) {
     std::vector<Register> moved = current_.stores() ? operands.sources : operands.results;
     std::erase_if(moved, [](Register reg) { return reg.file() == RegisterFile::Predicate; });

@@ -103,6 +103,10 @@ bool distorts_input(const Instruction& instruction, int position) {
          is_modified_input(instruction, position);
 }
 
+bool adds_shifted_to(const Instruction& instruction, int position) {
+  return position == 0 && fits_any(instruction.form->mnemonic, "ssra usra srsra ursra");
+}
+
 bool increments_choice(const Instruction& instruction, int position) {
   return instruction.form->mnemonic == "csinc" && is_modified_input(instruction, position);
 }

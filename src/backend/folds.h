@@ -24,4 +24,7 @@ bool increments_choice(const Instruction& instruction, int position);
 // Whether a select complements its last input if it chooses it.
 bool complements_choice(const Instruction& instruction);
 
+// Arm's `usra` and its kin shift one input and add it to the other.
+bool adds_shifted_to(const Instruction& instruction, int position);
+
 }  // namespace portent

@@ -48,6 +48,13 @@ bool carries_only_upwards(const Instruction& instruction);
 // As x86's horizontal additions do, by two shuffles. They have no 512-bit forms.
 bool adds_neighbouring_lanes(const Form& form);
 
+// How many whole vectors of fields it takes records apart into, or makes them of, as `ld3` does;
+// otherwise 0. Its stand-in is a shuffle with an access.
+int interleaved_vectors(const Form& form);
+
+// SVE's `whilelo` and its kin turn a counter and its bound into a mask.
+bool masks_by_counter(const Form& form);
+
 // In which its packed kin works: x86 has no product of bytes.
 int narrowest_lane_bits(const Form& form);
 

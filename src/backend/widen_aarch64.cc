@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/name_pattern.h"
 #include "backend/widen_spelling.h"
 
 namespace portent {
@@ -49,6 +50,17 @@ std::string spell_aarch64_move(const Work& work) {
                      work.vector_bits > 0 ? "q1" : aarch64_sample_register(work, 1));
 }
 
+std::string spell_interleaving(int vectors, const Work& work) {
+  const bool loads = work.access == WorkAccess::Load;
+  const std::string first = aarch64_sample_register(work, 1);
+  const std::string list =
+      fmt::format("{{{} - {}}}", first, aarch64_sample_register(work, vectors));
+  if (work.vector_bits <= kNeonBits)
+    return fmt::format("{}{} {}, [x0]", loads ? "ld" : "st", vectors, list);
+  return fmt::format("{}{}{} {}, {}, [x0]", loads ? "ld" : "st", vectors,
+                     first.back() == 's' ? 'w' : first.back(), list, loads ? "p0/z" : "p0");
+}
+
 void add_aarch64_spellings(std::string_view name, const Work& work,
                            std::vector<std::string>& texts) {
   const auto reg = [&](int number) { return aarch64_sample_register(work, number); };
@@ -69,9 +81,24 @@ void add_aarch64_spellings(std::string_view name, const Work& work,
 
 }  // namespace
 
+int interleaved_vectors(const Form& form) {
+  const bool interleaves = fits_any(form.opcode_name, "??2Twov* ??3Threev* ??4Fourv*");
+  return interleaves ? form.opcode_name[2] - '0' : 0;
+}
+
+bool masks_by_counter(const Form& form) {
+  return fits_any(form.mnemonic, "whilel? whileg? whileh?");
+}
+
 std::vector<std::string> spell_aarch64_work(const Form& like, const Work& work) {
   if (work.operation == Operation::Move) return {spell_aarch64_move(work)};
+  if (work.operation == Operation::Shuffle && work.access != WorkAccess::None &&
+      interleaved_vectors(like) > 0) {
+    return {spell_interleaving(interleaved_vectors(like), work)};
+  }
   if (work.access != WorkAccess::None) return {};
+  // SVE looks up in one register, or with SVE2 in two.
+  if (work.vector_bits > kNeonBits && fits_any(like.opcode_name, "TB?v*Three TB?v*Four")) return {};
   std::vector<std::string> texts;
   const auto* plainest =
       std::ranges::find(kAarch64Plainest, work.operation, &Aarch64Plainest::operation);

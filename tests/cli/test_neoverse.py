@@ -178,3 +178,47 @@ def test_a_pair_of_vectors_is_split_only_if_one_of_them_is(portent):
         body = f"add x1, x0, #{offset}; stp q0, q1, [x1]; stp q0, q1, [x1, #32]"
         return loop(portent, "V2", body)["cycles"]
     assert cycles(0) == cycles(16) == 2 < cycles(8)
+
+
+@pytest.mark.parametrize("cpu", ["N1", "V1"])
+def test_a_store_of_four_fields_takes_six_cycles(portent, cpu):
+    # insn_bench_aarch64 has 0.17 a cycle on both.
+    assert loop(portent, cpu, "st4 {v0.4s - v3.4s}, [x0], #64")["cycles"] == 6
+
+
+@pytest.mark.parametrize("body, cycles", [
+    ("fmlal v0.4s, v0.4h, v1.h[0]", 5), ("sqshrn h0, s0, #2", 4), ("srshr d0, d0, #2", 4)])
+def test_a_lane_or_a_scalar_takes_as_long_as_the_vector(portent, body, cycles):
+    # As insn_bench_aarch64 has the vector forms.
+    assert loop(portent, "V1", body)["cycles"] == cycles
+
+
+def keys_of_advice(region):
+    return [item["key"] for item in region["advice"]]
+
+
+@pytest.mark.parametrize("step", ["incw", "sqincw"])
+def test_a_mask_for_the_tail_can_set_the_pace(portent, step):
+    region = loop(portent, "V1", "ld1w z0.s, p0/z, [x0, x3, lsl 2]; "
+                  f"st1w z0.s, p0, [x1, x3, lsl 2]; {step} x3", test="whilelt p0.s, x3, x2")
+    assert [each["kind"] for each in region["metrics"]["accesses"]] == ["contiguous"] * 2
+    # What is left is the store of 32 bytes, which takes a cycle.
+    [item] = region["advice"]
+    assert (item["key"], item["cycles"]) == ("whole_vectors", 1)
+
+
+def test_wider_vectors_still_interleave_their_fields(portent):
+    body = "ld2 {v0.4s, v1.4s}, [x1], #32; st2 {v0.4s, v1.4s}, [x0], #32"
+    wide = "ld2w {z0.s, z1.s}, p0/z, [x1]; st2w {z0.s, z1.s}, p0, [x0]"
+    promised = loop(portent, "V1", body)["what_if"]["fully_vectorized"]["cycles"]
+    assert 2 * promised >= loop(portent, "V1", wide)["bounds"]["ports"]
+
+
+def test_sve_has_no_table_of_four_registers(portent):
+    body = "ldr q0, [x0], #16; tbl v0.16b, {v4.16b - v7.16b}, v0.16b; str q0, [x1], #16"
+    assert "widen" not in keys_of_advice(loop(portent, "V1", body))
+
+
+def test_shifted_terms_make_a_sum(portent):
+    body = "ldr q1, [x0], #16; usra v0.4s, v1.4s, #3; usra v0.4s, v1.4s, #7"
+    assert keys_of_advice(loop(portent, "V1", body)) == ["accumulators"]
