@@ -163,8 +163,14 @@ std::optional<Advice> advise_vectorizing(const Findings& findings) {
 
 std::optional<Advice> advise_whole_vectors(const Findings& findings) {
   const LoopFacts& facts = findings.facts;
-  const auto found = facts.where(
-      [&](int i) { return masks_by_counter(facts.form(i)) && facts.of[i].predictable; });
+  const auto decides_exit = [&](int i) {
+    return std::ranges::any_of(facts.of[i].outputs, [&](const Use& use) {
+      return facts.code[use.consumer].flow == Flow::ConditionalJump;
+    });
+  };
+  const auto found = facts.where([&](int i) {
+    return masks_by_counter(facts.form(i)) && facts.of[i].predictable && decides_exit(i);
+  });
   const std::optional<WhatIf> outcome = run_whole_vectors(facts, found);
   if (!is_worthwhile(outcome)) return std::nullopt;
   return Advice{

@@ -130,7 +130,10 @@ class TableFinder {
       found.may_run_on &= table.entry_bytes < 8 || !access.base;
       if (!found.targets.empty()) return found;
     }
-    return {{.address = starts.empty() ? 0 : starts[0] + access.displacement}};
+    // With no entries to check, only a lone guess stands. AArch64 sets the page first.
+    if (starts.size() > 1) std::erase_if(starts, [](uint64_t start) { return start % 4096 == 0; });
+    starts.erase(std::ranges::unique(starts).begin(), starts.end());
+    return {{.address = starts.size() == 1 ? starts[0] + access.displacement : 0}};
   }
 
   // From the range check just before the jump.

@@ -43,8 +43,10 @@ bool sets_demangled_name(std::string_view statement) {
   const std::string_view name = statement.substr(0, end);
   if (end == std::string_view::npos || !contains(name, "::") || !contains(name, "(")) return false;
   // Rust's names have that sign too, behind a word: `Iterator<Item = u8>`.
-  return is_directive || (!statement.starts_with('.') && !statement.ends_with(':') &&
-                          (name.ends_with(')') || name.ends_with('&') || name.ends_with(" const")));
+  const bool is_whole =
+      name.ends_with(')') || name.ends_with('&') || name.ends_with(" const") ||
+      (contains(name, ")::") && std::ranges::count(name, '<') <= std::ranges::count(name, '>'));
+  return is_directive || (is_whole && !statement.starts_with('.') && !statement.ends_with(':'));
 }
 
 class GnuReader {

@@ -1,5 +1,7 @@
 #include "input/listing_dumpbin.h"
 
+#include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -10,13 +12,17 @@
 namespace portent {
 namespace {
 
+std::string_view place_of_branch(const ListingRow& row) {
+  return row.text.substr(row.text.find_last_of(" ,") + 1);
+}
+
 // Of conditional branches only, since a jump may be a tail call.
 class BranchTargets {
  public:
   void note(const ListingRow& row) {
     const std::string_view mnemonic = first_word(row.text);
     if (!is_branch_mnemonic(mnemonic) || is_any_of(mnemonic, {"jmp", "call", "b", "bl"})) return;
-    const std::string_view place = row.text.substr(row.text.find_last_of(" ,") + 1);
+    const std::string_view place = place_of_branch(row);
     names_.insert(place);
     if (const auto address = parse_hex_number(place)) addresses_.insert(*address);
   }
@@ -53,14 +59,41 @@ Ending ending_after(Ending before, std::string_view text,
   return is_external ? Ending::Exit : Ending::JumpWithin;
 }
 
+// For each row, the last one that branches back to it, or 0.
+std::vector<size_t> find_last_branches_back(std::span<const ListingRow> rows) {
+  std::map<std::string_view, size_t> by_label;
+  std::map<std::optional<uint64_t>, size_t> by_address;
+  std::vector<size_t> last(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (i > 0 && rows[i].address <= rows[i - 1].address) by_address.clear();
+    by_label[rows[i].label] = by_address[rows[i].address] = i;
+    if (!is_branch_mnemonic(first_word(rows[i].text))) continue;
+    const std::string_view place = place_of_branch(rows[i]);
+    if (const auto named = by_label.find(place); named != by_label.end()) last[named->second] = i;
+    if (const auto at = by_address.find(parse_hex_number(place)); at != by_address.end())
+      last[at->second] = i;
+  }
+  return last;
+}
+
+bool is_row_of_digits(std::string_view line, size_t digits) {
+  return line.starts_with("  ") && line.find(':') == 2 + digits && line[2] != ' ' &&
+         line[3] != 'x' && parse_hex_number(line.substr(2, digits));
+}
+
 }  // namespace
 
 bool is_dumpbin_heading(std::string_view line) { return line.starts_with("Dump of file "); }
 
-bool is_dumpbin_row(std::string_view line) {
-  constexpr size_t kDigits = 16;
-  return line.starts_with("  ") && line.find(':') == 2 + kDigits && line[2] != ' ' &&
-         line[3] != 'x' && parse_hex_number(line.substr(2, kDigits));
+bool is_dumpbin_row(std::string_view line) { return is_row_of_digits(line, 16); }
+
+int first_32_bit_dumpbin_row(std::span<const std::string_view> lines) {
+  bool has_heading = false;
+  for (size_t i = 0; i < lines.size() && !lines[i].starts_with("RAW DATA"); ++i) {
+    has_heading |= is_dumpbin_heading(lines[i]);
+    if (has_heading && is_row_of_digits(lines[i], 8)) return static_cast<int>(i + 1);
+  }
+  return 0;
 }
 
 bool append_wrapped_bytes(std::string_view line, std::vector<ListingRow>& rows) {
@@ -78,6 +111,10 @@ void find_dumpbin_functions(std::span<ListingRow> rows) {
     labels.insert(row.label);
   }
   BranchTargets so_far;
+  const std::vector<size_t> last_branch_back = find_last_branches_back(rows);
+  // The last branch back into the function, and to its start, which may be a tail call.
+  size_t back_into = 0;
+  size_t back_to_start = 0;
   int part = 0;
   Ending last = Ending::Exit;
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -87,8 +124,15 @@ void find_dumpbin_functions(std::span<ListingRow> rows) {
     row.part = part;
     const bool is_apart = last == Ending::Padding || (last == Ending::Exit && !so_far.has(row)) ||
                           (last == Ending::JumpWithin && !anywhere.has(row));
-    if (!is_generated_label(row.label) && (starts_section || is_apart))
+    const bool is_in_loop = back_into >= i || (back_to_start >= i && so_far.has(row));
+    if (!row.label.empty() && !is_generated_label(row.label) &&
+        (starts_section || (is_apart && !is_in_loop))) {
       row.function = std::exchange(row.label, "");
+      back_to_start = last_branch_back[i];
+      last = Ending::RunsOn;
+    } else {
+      back_into = std::max(back_into, last_branch_back[i]);
+    }
     so_far.note(row);
     last = ending_after(last, row.text, labels);
   }

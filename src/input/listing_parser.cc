@@ -59,6 +59,7 @@ class ListingParser {
     listing_.bare = layout == ListingLayout::Bare || rows_at_margin_;
     if (listing_.bare) last_plain_row_ = last_plain_row(lines);
     is_dumpbin_ = layout == ListingLayout::Addressed && std::ranges::any_of(lines, is_dumpbin_row);
+    if (!is_dumpbin_) listing_.line_of_32_bit_format = first_32_bit_dumpbin_row(lines);
   }
 
   void read_line(std::string_view line, int number) {
@@ -93,9 +94,7 @@ class ListingParser {
     if (contains(line, "file format") && (contains(line, ".o:") || contains(line, ".obj:"))) {
       listing_.unlinked = true;
     }
-    // dumpbin's rows have 16 digits only for a 64-bit file.
-    if ((contains(line, "file format") && (line.ends_with("i386") || line.ends_with("arm"))) ||
-        (is_dumpbin_heading(line) && !is_dumpbin_)) {
+    if (contains(line, "file format") && (line.ends_with("i386") || line.ends_with("arm"))) {
       listing_.line_of_32_bit_format = number;
     }
     if (const auto function = function_heading(line)) {

@@ -40,6 +40,29 @@ bool buries_return_address(const Instruction& each) {
          each.linear->constant <= -kSampledStackBytes;
 }
 
+// The flow decides, since a function may make room for its locals on some paths only.
+std::set<uint64_t> find_buried_return_address(const FlowGraph& graph) {
+  std::vector<bool> is_entered(graph.blocks.size());
+  std::vector<std::pair<int, bool>> pending;
+  for (int block = 0; block < std::ssize(graph.blocks); ++block) pending.emplace_back(block, false);
+  std::set<uint64_t> addresses;
+  while (!pending.empty()) {
+    auto [block, is_buried] = pending.back();
+    pending.pop_back();
+    for (const Instruction& each : graph.code(block)) {
+      if (is_buried) addresses.insert(each.address);
+      const Write* move = stack_pointer_write(each);
+      if (move && move->role == WriteRole::Result) is_buried = buries_return_address(each);
+    }
+    for (const int next : graph.blocks[block].successors) {
+      if (!is_buried || is_entered[next]) continue;
+      is_entered[next] = true;
+      pending.emplace_back(next, true);
+    }
+  }
+  return addresses;
+}
+
 bool leads_to_other_module(const Image& image, uint64_t target) {
   const Section* section = image.section_at(target);
   return section && section->name.find("plt") != std::string::npos;
@@ -54,12 +77,11 @@ const CallerFinder::CallingHabits& CallerFinder::habits_of(const Program& progra
   if (!added) return habits;
   const FlowGraph graph = build_flow_graph(program.image, function.range, decode);
   habits.keeps_frame = sets_up_frame(graph.instructions);
+  habits.buried_return_address = find_buried_return_address(graph);
   for (const Instruction& each : graph.instructions) {
     const Write* stack_move = stack_pointer_write(each);
     if (each.is_call() || (stack_move && stack_move->role == WriteRole::Result))
       habits.is_plain_leaf = false;
-    if (buries_return_address(each))
-      habits.buries_return_address_from = std::min(habits.buries_return_address_from, each.end());
     if (is_direct_branch(each) && !function.range.contains(each.target))
       habits.tail_calls.insert(each.target);
     const bool may_repeat = is_direct_branch(each) && each.target <= each.address;
@@ -103,7 +125,7 @@ std::optional<LocatedCode> CallerFinder::frameless_caller(const SampleStack& sta
   const bool frame_tells =
       habits.keeps_frame && !stack.returns.empty() &&
       link_between(locate_call(stack.returns.front()), callee) != Link::Impossible;
-  if (frame_tells || !stack.link || callee.address >= habits.buries_return_address_from)
+  if (frame_tells || !stack.link || habits.buried_return_address.contains(callee.address))
     return std::nullopt;
   const std::optional<LocatedCode> caller = locate_call(*stack.link);
   const Link least = habits.is_plain_leaf ? Link::Possible : Link::Certain;

@@ -27,8 +27,8 @@ class CallerFinder {
     bool keeps_frame = false;
     // It calls nothing and has no locals, so a stale return address cannot pass for its own.
     bool is_plain_leaf = true;
-    // From this address on, its locals fill all of the stack that a sample holds.
-    uint64_t buries_return_address_from = UINT64_MAX;
+    // Where its locals fill all of the stack that a sample holds.
+    std::set<uint64_t> buried_return_address;
     // It neither loops nor calls, so its samples tell how often it runs.
     bool is_brief = true;
     // By return address: where the call goes, unless that is settled at run time.

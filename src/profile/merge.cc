@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "profile/gaps.h"
 
 namespace portent {
@@ -108,11 +107,7 @@ class RecordingMerger {
           known_modules_.try_emplace(wherever_copied(module), merged_.modules.size());
       if (added) merged_.modules.push_back(module);
       ModuleIdentity& kept = merged_.modules[entry->second];
-      // Only some of the copies may be left.
-      if (kept != module && is_regular_file(module.path) &&
-          (!is_regular_file(kept.path) || identify_module(kept.path) != kept)) {
-        kept = module;
-      }
+      if (kept.path != module.path) kept.copies.insert(module.path);
       numbers_.push_back(entry->second);
     }
   }

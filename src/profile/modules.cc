@@ -53,10 +53,15 @@ ProfiledModule load_recorded_module(const ModuleIdentity& recorded,
   for (const std::string& folder : binary_dirs)
     candidates.push_back(fmt::format("{}/{}", folder, name));
   candidates.push_back(recorded.path);
+  candidates.insert(candidates.end(), recorded.copies.begin(), recorded.copies.end());
+  std::set<size_t> sizes_read;
   for (const std::string& path : candidates) {
     if (!is_regular_file(path) || !is_same_build(recorded, identify_module(path))) continue;
     try {
-      if (!is_object_file(map_file(path).text())) fail("{} is not a program or a library.", path);
+      const auto file = map_file(path);
+      // Each of a thousand ranks may have its copy.
+      if (!sizes_read.insert(file.text().size()).second && recorded.copies.contains(path)) continue;
+      if (!is_object_file(file.text())) fail("{} is not a program or a library.", path);
       auto program = std::make_shared<const Program>(
           load_program(path, {.debug_folders = {binary_dirs.begin(), binary_dirs.end()}}));
       if (program->image.functions.empty()) fail("{} holds no code, as a debug file does.", path);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,6 +52,8 @@ struct ModuleIdentity {
   // Only where there is no build id. The time is in seconds since 1970.
   uint64_t size = 0;
   uint64_t modified = 0;
+  // Once recordings are merged: the other paths from which this build ran.
+  std::set<std::string> copies;
 
   auto operator<=>(const ModuleIdentity&) const = default;
 };

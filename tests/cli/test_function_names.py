@@ -85,7 +85,7 @@ def test_a_rust_name_with_an_equals_sign_is_no_alias(portent):
 
 
 @pytest.mark.parametrize("alias", ["B::operator->() = B::get()", "void n::f<int>(int) = n::g(int)",
-                                   "B::size() const = B::length() const"])
+                                   "B::size() const = B::length() const", "S::f(int)::a = .L_M"])
 def test_a_demangled_alias_is_skipped(portent, alias):
     result = portent.json("-", "--cpu", "skylake", stdin=f"{alias}\nf:\nnop\n.L2:\njne .L2\nret\n")
     assert ([each["function"] for each in result["regions"]], result["warnings"]) == (["f"], [])

@@ -327,3 +327,12 @@ def test_dumpbin_s_listing_of_a_32_bit_file_is_refused(portent):
     text = ("Dump of file a.obj\n\n_g:\n  00000000: 49                 dec         ecx\n"
             "  00000001: 75 FD              jne         00000000\n")
     assert "32-bit" in portent.run("-", stdin=text, status=1).stderr
+
+
+@pytest.mark.parametrize("way", [["jno okay", "int 29h", "int 3"], ["jmp okay", "ud2"]], ids=str)
+def test_no_function_of_dumpbin_starts_within_a_loop(portent, way):
+    lines = ["f:", "nop", "top:", *way, "okay:", "imul rax,rax", "jne top", "ret"]
+    addresses = iter(range(0, 64, 4))
+    text = "".join(f"{line}\n" if line.endswith(":") else f"  {next(addresses):016X}: {line}\n"
+                   for line in lines)
+    assert [each["id"] for each in portent.regions(text, "skylake")] == ["f:1"]

@@ -207,6 +207,11 @@ def test_a_mask_for_the_tail_can_set_the_pace(portent, step):
     assert (item["key"], item["cycles"]) == ("whole_vectors", 1)
 
 
+def test_a_mask_that_decides_no_exit_is_not_the_tail_s(portent):
+    body = "whilelo p0.s, xzr, x7; whilelo p1.s, xzr, x8; st1w z0.s, p0, [x1]; st1w z0.s, p1, [x2]"
+    assert "whole_vectors" not in keys_of_advice(loop(portent, "V1", body))
+
+
 def test_wider_vectors_still_interleave_their_fields(portent):
     body = "ld2 {v0.4s, v1.4s}, [x1], #32; st2 {v0.4s, v1.4s}, [x0], #32"
     wide = "ld2w {z0.s, z1.s}, p0/z, [x1]; st2w {z0.s, z1.s}, p0, [x0]"

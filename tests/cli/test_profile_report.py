@@ -202,6 +202,16 @@ def test_copies_of_one_program_are_merged(binaries, report_on):
     assert [(each["name"], each["samples"]) for each in report["functions"]] == [("nest", 300)]
 
 
+def test_the_copy_with_symbols_names_the_functions(portent, binaries, tmp_path):
+    subprocess.run(["strip", binaries / "app", "-o", tmp_path / "app"], check=True)
+    (tmp_path / "a.recording").write_text("\n".join([
+        "portent-recording 1", "core skylake", "event cpu-clock 1000000 0",
+        f"module 0 0123456789abcdef 0 0 {tmp_path}/app",
+        f"module 1 0123456789abcdef 0 0 {binaries}/app",
+        "stack 0 0+1049 -", "samples 1 1 0*200", "end 0 0 0", ""]))
+    assert list(functions(portent.json("report", tmp_path))) == ["nest"]
+
+
 def test_a_copy_of_another_build_is_named(portent, tmp_path):
     done = portent.run("report", VERSION_1, "--binaries", link_app(tmp_path, build_id="abcd"))
     assert f"{tmp_path}/app is another build" in " ".join((done.stdout + done.stderr).split())
