@@ -158,7 +158,9 @@ Dialect recognise_dialect(std::span<const std::string_view> lines, std::optional
     if (!first.starts_with('.') || first.ends_with(':') || contains(rest, ";")) votes.count(rest);
     macro_adds_signs |= contains(rest.substr(0, rest.find(';')), "%\\");
     if (first == ".inst" || (masm && first.starts_with('|'))) ++votes.aarch64;
-    if (votes.total() > kEnoughVotes) break;
+    // Plain Intel syntax may be NASM's, whose first sign can come late.
+    const bool may_yet_be_nasm = votes.intel > votes.att + votes.aarch64 && !looks_gnu;
+    if (votes.total() > kEnoughVotes && (masm || nasm || !may_yet_be_nasm)) break;
   }
   // With "%\a" in its body, a macro is called with registers that have no sign.
   if (macro_adds_signs) votes.att += std::exchange(votes.intel, 0);

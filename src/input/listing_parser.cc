@@ -342,7 +342,9 @@ bool is_listing(std::span<const std::string_view> lines) {
       return true;
     if (!take_address(line) || line.empty()) continue;
     // A short address alone could be one of GNU as's numbered labels.
-    if (has_margin || long_address || !take_bytes(line).empty() || line.ends_with('>')) return true;
+    // So could a label before NASM's or MASM's data, as in "c1: dd 19".
+    const bool has_bytes = !is_any_of(first_word(line), {"db", "dd"}) && !take_bytes(line).empty();
+    if (has_margin || long_address || has_bytes || line.ends_with('>')) return true;
     ++rows;
   }
   return rows >= 3 && rows * 4 >= sampled * 3;

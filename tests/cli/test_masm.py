@@ -148,8 +148,34 @@ def test_the_data_of_a_paste_is_no_code(portent, data, function, cpu):
 
 @pytest.mark.parametrize("lines, start", [
     ("n$ = 8\ndb 48h, 0Fh, 0AFh, 0C0h", "480fafc0"), ("imul rax, DCB", "480faf05"),
-    ("patch DB 90h\nDB 48h, 0Fh, 0AFh, 0C0h", "480fafc0"),
+    ("patch DD 90h\nDB 48h, 0Fh, 0AFh, 0C0h", "480fafc0"),
     ("  00000\t48 05 00 00 00\n\tdb\t\t add rax, -620756992", "4805000000db")])
 def test_what_looks_like_data_in_a_procedure_is_kept(portent, lines, start):
     code = code_of(portent, MASM.format(lines + "\nnop"), "skylake")
     assert len(code) == 2 and code[0].startswith(start)
+
+
+@pytest.mark.parametrize("line, code", [
+    ("mov al, LOW 1234h", "b034"), ("mov al, high 1234h", "b012"),
+    ("mov eax, HIGHWORD 12345678h", "b834120000"), ('mov eax, "abcd"', "b864636261"),
+    ("mov ax, 'ab'", "66b86261"), ("op db 66h, 0fh, 38h, 0dch, 0c1h", "660f38dcc1"),
+    ("c0: db 66h, 0fh, 38h, 0dch, 0c1h", "660f38dcc1"),
+    ("_DATA SEGMENT\nk dd 1\n_DATA ENDS\ncqo", "4899")])
+def test_masm_s_constants_and_bytes(portent, line, code):
+    assert code_of(portent, MASM.format(f"nop\n{line}"), "skylake") == ["90", code]
+
+
+@pytest.mark.parametrize("operand", ["[((count+4))]", "[4+count]", "(count+4)", "[-4+count]"])
+def test_a_symbol_may_stand_anywhere_in_an_address(portent, operand):
+    [code] = code_of(portent, MASM.format(f"mov eax, DWORD PTR {operand}"), "skylake")
+    assert code.startswith("8b05")
+
+
+def test_a_branch_may_count_from_its_own_address(portent):
+    [region] = portent.regions(MASM.format("imul eax, eax\ndec ecx\njnz $-5"), "skylake")
+    assert (region["kind"], region["cycles"]) == ("loop", 3)
+
+
+def test_a_procedure_saves_the_registers_that_it_uses(portent):
+    text = ".code\nf PROC USES rbx rsi\nret\nf ENDP\nEND\n"
+    assert code_of(portent, text, "skylake") == ["53", "56", "5e", "5b", "c3"]

@@ -115,3 +115,12 @@ def test_a_local_label_in_each_function_marks_a_paste_as_nasm(portent):
 def test_a_directive_that_needs_brackets_is_free_as_a_name(portent):
     [region] = portent.regions("[list -]\nlist equ 8\nadd al, list\n", "skylake")
     assert [each["hex"] for each in region["instructions"]] == ["0408"]
+
+
+@pytest.mark.parametrize("before, after", [("section .data\nc1: dd 19\nsection .text\n", ""),
+                                           ("add edx, ebx\n" * 110, "mov eax, [rel k]\n")],
+                         ids=["label-like-an-address", "late-sign"])
+def test_nasm_is_recognised(portent, before, after):
+    text = f"{before}top: imul eax, eax\ndec ecx\njnz top\n{after}"
+    result = portent.json("-", "--cpu", "skylake", stdin=text)
+    assert ([each["cycles"] for each in result["regions"]], result["warnings"]) == ([3], [])

@@ -48,6 +48,16 @@ std::optional<int64_t> apply_masm(const std::string& sign, int64_t a, int64_t b)
   return sign == "and" ? a & b : sign == "or" ? a | b : a ^ b;
 }
 
+// LOW, HIGH and their kin.
+struct MasmPart {
+  std::string_view name;
+  int first_bit;
+  int bits;
+};
+
+constexpr MasmPart kMasmParts[] = {{"low", 0, 8},        {"high", 8, 8},   {"lowword", 0, 16},
+                                   {"highword", 16, 16}, {"low32", 0, 32}, {"high32", 32, 32}};
+
 class MasmExpressionParser {
  public:
   explicit MasmExpressionParser(std::string_view text) : rest_(trim(text)) {}
@@ -80,6 +90,7 @@ class MasmExpressionParser {
   }
 
   std::optional<int64_t> term(int depth) {
+    if (rest_.starts_with('\'') || rest_.starts_with('"')) return characters();
     const std::string_view token = take();
     if (token.empty() || depth > kMaxMasmNesting) return std::nullopt;
     if (is_digit(token[0])) return parse_masm_integer(token);
@@ -87,11 +98,29 @@ class MasmExpressionParser {
       const std::optional<int64_t> value = operations(1, depth + 1);
       return take() == ")" ? value : std::nullopt;
     }
+    for (const auto& [name, first_bit, bits] : kMasmParts) {
+      if (!is_any_of(token, {name})) continue;
+      const std::optional<int64_t> whole = term(depth + 1);
+      if (!whole) return std::nullopt;
+      return (*whole >> first_bit) & ((int64_t{1} << bits) - 1);
+    }
     const bool is_not = is_any_of(token, {"not"});
     if (!is_not && token != "-" && token != "+") return std::nullopt;
     const std::optional<int64_t> value = operations(is_not ? kRankOfNot : kRankOfSign, depth + 1);
     if (!value) return std::nullopt;
     return is_not ? ~*value : apply_masm(std::string(token), 0, *value);
+  }
+
+  // The first is the highest byte.
+  std::optional<int64_t> characters() {
+    const char quote = rest_[0];
+    rest_.remove_prefix(1);
+    const size_t length = rest_.find(quote);
+    if (length == 0 || length > sizeof(uint64_t)) return std::nullopt;
+    uint64_t value = 0;
+    for (const char each : rest_.substr(0, length)) value = value << 8 | static_cast<uint8_t>(each);
+    rest_ = trim(rest_.substr(length + 1));
+    return value;
   }
 
   std::string_view rest_;

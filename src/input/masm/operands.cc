@@ -40,13 +40,14 @@ std::string address_symbol(std::string_view operand, std::string_view mnemonic) 
       (offset && !is_any_of(mnemonic, {"lea"}))) {
     return std::string(operand);
   }
-  std::string address(operand.substr(quote));
+  const size_t start = std::min(quote, operand.find_first_of("(-0123456789"));
+  std::string address(operand.substr(start));
   const size_t braces = std::min(address.size(), address.find('{', address.rfind('"')));
   const std::string decoration = address.substr(braces);
   address.resize(braces);
   std::ranges::replace(address, '[', '+');
   std::erase(address, ']');
-  std::string size(offset ? "" : operand.substr(0, quote));
+  std::string size(offset ? "" : operand.substr(0, start));
   std::erase(size, '[');
   return fmt::format("{}[rip+{}]{}", size, address, decoration);
 }
@@ -72,9 +73,9 @@ void skip_operand_keywords(std::string_view& operand) {
 // Explorer's, or "??R<lambda_1>@f". It ends before an index, an offset or the next operand.
 std::string_view compound_name(std::string_view operand, bool is_branch) {
   const std::string_view first(operand.begin(), std::ranges::find_if_not(operand, is_word_char));
-  const bool opens =
-      first.empty() ? operand.starts_with('<') || operand.starts_with('`')
-                    : is_intel_symbol(first) && !is_any_of(first, {"type", "sizeof", "lengthof"});
+  const bool opens = first.empty() ? operand.starts_with('<') || operand.starts_with('`')
+                                   : is_intel_symbol(first) &&
+                                         !is_any_of(first, {"type", "sizeof", "lengthof", "$"});
   if (!opens) return "";
   size_t end = 0;
   for (int depth = 0; end < operand.size(); ++end) {
@@ -150,7 +151,8 @@ std::string MasmOperands::quote_compound_names(std::string_view operands, bool i
     const std::string_view name = compound_name(rest, is_direct_branch);
     const bool is_equate = names_.is_equate(name);
     // "count * 4" is arithmetic if count is a constant.
-    const bool is_arithmetic = names_.is_equate(name.substr(0, name.find_first_of(" \t*/")));
+    const bool is_arithmetic = names_.is_equate(name.substr(0, name.find_first_of(" \t*/"))) ||
+                               evaluate_masm(names_.with_values(name));
     if (!name.empty() && (is_equate || !is_arithmetic)) {
       text += is_equate ? std::string(names_.value_of(name)) : quote_(name);
       rest.remove_prefix(name.size());

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 #include <utility>
 
@@ -37,6 +38,16 @@ constexpr std::string_view kImageBase = ".Ltext_base";
 // Some are the compiler's own.
 std::string_view usual_mnemonic(std::string_view mnemonic) {
   return mnemonic == "rex_jmp" ? "jmp" : mnemonic == "movsdx" ? "movsd" : mnemonic;
+}
+
+// A compiler's own names have that sign too.
+bool names_own_address(std::string_view operands) {
+  bool found = false;
+  rewrite_words(operands, [&](std::string_view word, std::string_view) {
+    found |= word == "$";
+    return std::string();
+  });
+  return found;
 }
 
 class MasmReader {
@@ -79,12 +90,16 @@ class MasmReader {
     const std::string_view second = take_word(value);
     if (is_any_of(second, {"segment"})) {
       in_code_ = contains(to_lower(first), "text") || contains(value, "CODE");
+    } else if (is_any_of(second, {"ends"}) && !procedure_.empty()) {
+      // A procedure goes on behind a segment of data within it.
+      in_code_ = true;
     } else if (is_any_of(first, {".code", ".data", ".data?", ".const"})) {
       in_code_ = is_any_of(first, {".code"});
     } else if (is_any_of(second, {"=", "equ", "textequ"})) {
       names_.define(first, value);
     } else if (is_any_of(second, {"proc"})) {
       open_procedure(without_bars(first));
+      save_registers(value, line);
     } else if (line.ends_with(" PROC") && !is_declaration(first, second)) {
       open_procedure(without_bars(name_before(line, {"PROC"})));
     } else if (is_any_of(second, {"endp"}) || is_any_of(first, {"endp"}) ||
@@ -92,6 +107,9 @@ class MasmReader {
       if (!procedure_.empty()) source_.close_function(std::exchange(procedure_, ""));
     } else if (is_any_of(second, {"label"}) && is_any_of(value, {"near", "proc"})) {
       add_label(first);
+    } else if (is_named_code(first, second, value)) {
+      add_label(first);
+      read_code(trim({second.begin(), line.end()}));
     } else if (in_code_ && !skips_data(line) && !is_declaration(first, second)) {
       read_code(line);
     }
@@ -118,6 +136,24 @@ class MasmReader {
     return in_named_data_;
   }
 
+  // An instruction that the assembler lacks is written as bytes, which may have a name.
+  bool is_named_code(std::string_view first, std::string_view second,
+                     std::string_view bytes) const {
+    const auto is_number = [&](std::string_view each) { return names_.evaluate(each).has_value(); };
+    return in_code_ && !procedure_.empty() && std::ranges::all_of(first, is_word_char) &&
+           is_any_of(second, {"db"}) && std::ranges::all_of(split(bytes, ","), is_number);
+  }
+
+  // "f PROC USES rbx rsi" pushes them, and each `ret` pops them first.
+  void save_registers(std::string_view attributes, std::string_view line) {
+    while (!attributes.empty() && !is_any_of(take_word(attributes), {"uses"})) continue;
+    for (const std::string_view reg : split(attributes.substr(0, attributes.find(',')), " \t")) {
+      if (!is_x86_register(reg)) break;
+      saved_registers_.push_back(reg);
+      source_.add_made(fmt::format("push {}", reg), line);
+    }
+  }
+
   static bool is_declaration(std::string_view first, std::string_view second) {
     return (first.starts_with('.') && !first.ends_with(':')) ||
            is_any_of(second, {"ends", "label", "proto"}) ||
@@ -131,6 +167,7 @@ class MasmReader {
     in_code_ = true;
     in_named_data_ = false;
     procedure_ = name;
+    saved_registers_.clear();
     ++procedures_;
     earlier_labels_.merge(own_labels_);
     own_labels_.clear();
@@ -157,6 +194,10 @@ class MasmReader {
     if (line.empty()) return;
     std::string_view operands = line;
     const std::string_view mnemonic = take_mnemonic(operands);
+    if (is_any_of(mnemonic, {"ret"})) {
+      for (const std::string_view reg : saved_registers_ | std::views::reverse)
+        source_.add_made(fmt::format("pop {}", reg), line);
+    }
     if (mnemonic == "npad") {
       source_.add_made(fmt::format(".nops {0}, {0}", operands), line);
     } else if (is_any_of(mnemonic, {"align"})) {
@@ -178,6 +219,7 @@ class MasmReader {
 
   void add_x86_instruction(std::string_view mnemonic, std::string_view operands,
                            std::string_view line) {
+    if (names_own_address(operands)) source_.add_made(symbol("$") + ":");
     bool names_variable = false;
     for (const std::string_view operand : split_operands(operands)) {
       if (is_branch_mnemonic(mnemonic)) break;
@@ -198,6 +240,7 @@ class MasmReader {
 
   // Labels belong to their procedure.
   std::string symbol(std::string_view name) const {
+    if (name == "$") return fmt::format(".Lline{}", source_.line);
     if (name == "__ImageBase") return quote_symbol(kImageBase);
     name = names_.spelling(name);
     if (!earlier_labels_.contains(name)) return quote_symbol(name);
@@ -211,6 +254,7 @@ class MasmReader {
   bool in_code_ = true;
   bool in_named_data_ = false;
   std::string_view procedure_;
+  std::vector<std::string_view> saved_registers_;
   int procedures_ = 0;
   std::unordered_set<std::string_view> own_labels_;
   std::unordered_set<std::string_view> earlier_labels_;
