@@ -19,7 +19,23 @@ std::string_view without_parameters(std::string_view name) {
   return name;
 }
 
-// Of the C++ functions with one name, if just one went and one came, its parameters changed.
+// A template's name starts with its return type, and some types leave a tag behind any name.
+std::string without_signature(std::string_view name) {
+  std::string plain(without_parameters(name));
+  if (plain.size() == name.size()) return plain;
+  for (size_t at = 0; (at = plain.find("[abi:")) != std::string::npos;)
+    plain.erase(at, std::min(plain.find(']', at), plain.size() - 1) + 1 - at);
+  if (!plain.ends_with('>')) return plain;
+  size_t start = 0;
+  int depth = 0;
+  for (size_t at = 0; at < std::min(plain.size(), plain.find("operator")); ++at) {
+    depth += (plain[at] == '<' || plain[at] == '(') - (plain[at] == '>' || plain[at] == ')');
+    if (plain[at] == ' ' && depth == 0) start = at + 1;
+  }
+  return plain.substr(start);
+}
+
+// Of the C++ functions with one name, if just one went and one came, its signature changed.
 void join_changed_signatures(FunctionGroups& functions,
                              const std::set<std::string>& in_both_builds) {
   using Entries = std::vector<FunctionGroups::iterator>;
@@ -28,7 +44,7 @@ void join_changed_signatures(FunctionGroups& functions,
     const auto& [old_loops, new_loops] = entry->second;
     if ((!old_loops.empty() && !new_loops.empty()) || in_both_builds.contains(entry->first))
       continue;
-    auto& [gone, come] = lone[std::string(without_parameters(entry->first))];
+    auto& [gone, come] = lone[without_signature(entry->first)];
     (new_loops.empty() ? gone : come).push_back(entry);
   }
   for (const auto& [name, entries] : lone) {

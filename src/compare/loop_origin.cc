@@ -3,17 +3,38 @@
 #include <algorithm>
 #include <optional>
 #include <ranges>
+#include <set>
 
 namespace portent {
 namespace {
 
-std::optional<size_t> closing_branch_in(const Path& path, const std::string& file) {
-  for (const size_t i : std::views::iota(size_t{0}, path.code.size()) | std::views::reverse) {
-    const SourceLocation& location = path.listing[i].source;
-    if (path.code[i].flow == Flow::ConditionalJump && location.line > 0 && location.file == file)
-      return i;
+// In a rotated loop, the last branch may stay within it.
+std::optional<size_t> closing_branch_of(const Region& region) {
+  std::set<uint64_t> inside;
+  for (const Path& each : region.paths) {
+    for (const Instruction& instruction : each.code) inside.insert(instruction.address);
   }
-  return std::nullopt;
+  const Path& path = region.paths.front();
+  std::optional<size_t> last;
+  for (const size_t i : std::views::iota(size_t{0}, path.code.size()) | std::views::reverse) {
+    const Instruction& branch = path.code[i];
+    const SourceLocation& location = path.listing[i].source;
+    if (branch.flow != Flow::ConditionalJump || location.line == 0 ||
+        location.file != region.source.file)
+      continue;
+    if (!inside.contains(branch.target) || !inside.contains(branch.end())) return i;
+    last = last.value_or(i);
+  }
+  return last;
+}
+
+int line_of_first_element(const Path& path, const std::string& file) {
+  for (size_t i = 0; i < path.code.size(); ++i) {
+    const Instruction& each = path.code[i];
+    if (each.loads() && each.memory->base && each.memory->base != stack_pointer(each.isa()))
+      return path.listing[i].source.file == file ? path.listing[i].source.line : 0;
+  }
+  return 0;
 }
 
 bool is_on_one_line(const Program& program, const Region& region) {
@@ -41,9 +62,11 @@ LoopOrigin loop_origin(const Program& program, const Region& region) {
   const SourceSpan& source = region.source;
   if (!program.debug_info || source.first_line == 0) return {};
   const Path& path = region.paths.front();
-  const std::optional<size_t> branch = closing_branch_in(path, source.file);
+  const std::optional<size_t> branch = closing_branch_of(region);
   LoopOrigin origin{source.file.substr(source.file.find_last_of("/\\") + 1),
                     branch ? path.listing[*branch].source.line : source.first_line};
+  origin.has_one_line = source.first_line == source.last_line;
+  origin.line_of_element = line_of_first_element(path, source.file);
   origin.is_line_of_all = is_on_one_line(program, region);
   const std::vector<InlinedFrame> frames =
       program.debug_info->frames(path.code[branch.value_or(path.code.size() - 1)].address);
@@ -59,8 +82,12 @@ LoopOrigin loop_origin(const Program& program, const Region& region) {
 bool same_place(const LoopOrigin& first, const LoopOrigin& second) {
   // One version's branch may be put down to a function that the loop's condition calls.
   const auto [one, other] = std::ranges::mismatch(first.calls, second.calls);
-  return first.line == second.line && first.file == second.file &&
-         (one == first.calls.end() || other == second.calls.end());
+  // LLVM puts all of a vector loop that looks out for NaNs down to the line of the body.
+  const auto is_body_of = [](const LoopOrigin& vector, const LoopOrigin& whole) {
+    return vector.has_one_line && vector.line == whole.line_of_element;
+  };
+  return (first.line == second.line || is_body_of(first, second) || is_body_of(second, first)) &&
+         first.file == second.file && (one == first.calls.end() || other == second.calls.end());
 }
 
 bool same_definition(const LoopOrigin& before, const LoopOrigin& after) {

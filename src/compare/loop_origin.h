@@ -20,6 +20,10 @@ struct LoopOrigin {
   std::vector<int> calls;
   // The whole function has that line, as one that a macro writes or GCC copies from its equal.
   bool is_line_of_all = false;
+  // All of the loop has that line.
+  bool has_one_line = false;
+  // That of its first load through a pointer, or 0.
+  int line_of_element = 0;
 
   // Sorts the loops of one function as its source does.
   std::vector<int> position() const;

@@ -310,3 +310,14 @@ def test_an_unrolled_scalar_loop_with_other_work_is_no_stand_in(diff):
                         for n in range(4))
         return function("f", loop(VECTOR_ADD, 32, line=7), loop(chain, 32, line=7))
     diff(build("addsd"), build("addsd %xmm2, %xmm1\naddsd"), "--fail-above", "5", status=3)
+
+
+@pytest.mark.parametrize("old, new", [("_Z1fIfEvPT_", "_Z1fIfEbPT_"), ("_Z1fPc", "_Z1fB5cxx11Pc")],
+                         ids=["template", "tag"])
+def test_a_function_may_change_its_return_type(portent, tmp_path, old, new):
+    for name, products in [(old, 1), (new, 2)]:
+        (tmp_path / f"{products}.s").write_text(
+            f".type {name}, @function\n{name}:\n" + "imul %rax, %rax\n" * products
+            + f"dec %ecx\njnz {name}\nret\n")
+    result = portent.json("diff", tmp_path / "1.s", tmp_path / "2.s", "--cpu", "skylake")
+    assert [each["change_percent"] for each in result["loops"]] == [100]

@@ -518,3 +518,14 @@ def test_a_mach_o_variable_is_one_with_and_without_its_symbol(portent, tmp_path)
                    check=True)
     [region] = portent.json("analyze", tmp_path / "k.o", "--cpu", "skylake")["regions"]
     assert region["bounds"]["dependencies"] > 3
+
+
+def test_a_maximum_that_loses_its_vectors_fails(portent, tmp_path):
+    source = ("float f(float *x, long n) { float m = 0;\nfor (long i = 0; i < n; i++)\n"
+              "m = @;\nreturn m; }")
+    for name, step in [("old", "__builtin_fmaxf(m, x[i])"), ("new", "x[i] > m ? x[i] : m")]:
+        subprocess.run(["clang-22", "-O3", "-march=x86-64-v3", "-g", "-c", "-xc", "-", "-o", name],
+                       input=source.replace("@", step), text=True, cwd=tmp_path, check=True)
+    done = portent.run("diff", "old", "new", "--cpu", "skylake", "--fail-above", "5%", cwd=tmp_path,
+                       status=3)
+    assert "lost vectorization" in done.stdout
