@@ -62,8 +62,10 @@ void add_rust_terms(const Findings& findings, Advice& advice) {
   const std::string target = target_flag(findings.flags, core.isa(), core.name());
   if (advice.key == "fma") advice.change += " rustc fuses only what `mul_add` asks for.";
   if (names(target)) {
-    advice.change += fmt::format(" For rustc that is -C opt-level=3 -C target-cpu={}.",
-                                 target.substr(target.find('=') + 1));
+    advice.change +=
+        fmt::format(" For rustc that is -C opt-level=3 -C target-cpu={}{}.",
+                    target.substr(target.find('=') + 1),
+                    names("-mprefer-vector-width=512") ? " -C target-feature=-prefer-256-bit" : "");
   }
   if (names("-ffast-math") || names("#pragma"))
     advice.change += " rustc has no -ffast-math or pragmas, so reorder the source by hand.";

@@ -22,6 +22,14 @@ bool is_scalar_loop(const LoopFacts& facts) {
   return packed_width(facts) == 0 || packs_one_iteration(facts);
 }
 
+// As when a saturating conversion has no packed form. Wider vectors then hold more lanes to take
+// apart.
+bool works_lane_by_lane(const LoopFacts& facts, const VectorObstacles& obstacles) {
+  const std::vector<int> work = data_work(facts);
+  const auto packed = std::ranges::count_if(work, [&](int i) { return facts.form(i).packed; });
+  return !is_scalar_loop(facts) && !obstacles.keeps_order && 2 * packed < std::ssize(work);
+}
+
 constexpr std::string_view kVectorizerOff = "-fno-tree-vectorize";
 
 std::vector<std::string> missing_vector_flags(const Findings& findings) {
@@ -98,6 +106,8 @@ std::string narrowness_evidence(const Findings& findings, const VectorObstacles&
   if (findings.flags.generic_target) evidence += " It was built for a generic processor.";
   if (obstacles.reloads_bounds && is_scalar_loop(findings.facts))
     evidence += " It loads its bound or a pointer again, in case a store has changed that.";
+  if (works_lane_by_lane(findings.facts, obstacles))
+    evidence += " Most of its work is done lane by lane, which has to change first.";
   if (obstacles.has_fields)
     evidence += " Its fields lie side by side, and compilers often shuffle them apart at a loss.";
   if (obstacles.checks_errno) {
@@ -150,7 +160,7 @@ std::optional<Advice> advise_vectorizing(const Findings& findings) {
                         !obstacles.stores_in_place && !obstacles.may_cross &&
                         !obstacles.has_fields && !obstacles.has_inclusive_range &&
                         !obstacles.has_further_exit && !packs_one_iteration(facts) &&
-                        !keeps_last_match(facts);
+                        !keeps_last_match(facts) && !works_lane_by_lane(facts, obstacles);
   advice.level = is_plain ? AdviceLevel::Gain : AdviceLevel::Potential;
   advice.change = steps_as_sentence(steps) + warn_of_fused_reduction(facts) +
                   (packed_width(facts) == 0 || is_fortran(findings)

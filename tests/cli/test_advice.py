@@ -625,6 +625,20 @@ def test_rust_gets_rustc_s_flags(loop):
     text = (f'.file 1 "k.rs"\n.loc 1 1\n{TRIAD}.section .debug_str\n'
             '.asciz "clang LLVM (rustc version 1.95.0)"\n')
     assert "-C target-cpu=" in advice(loop(text, "znver4"))["vectorize"]["change"]
+    assert "=-prefer-256-bit" in advice(loop(text, "sapphirerapids"))["vectorize"]["change"]
+
+
+def test_a_function_that_ends_in_a_tail_call_runs_once(loop):
+    assert loop("f: mov (%rdi), %rdi\njmp memset\n")["advice"] == []
+
+
+def test_wider_vectors_are_no_sure_gain_for_work_on_single_lanes(loop):
+    lanes = [f"{step} {each}" for each in ("ecx", "edx") for step in ("neg", "not", "inc")]
+    region = loop(x86_loop("vmovups xmm0, [rsi+rax]", "vaddps xmm0, xmm0, xmm1",
+                           "vcvttss2si ecx, xmm0", "vcvttss2si edx, xmm0", *lanes,
+                           "mov [rdi+rax], ecx", "mov [r8+rax], edx", step=16))
+    widen = advice(region)["widen"]
+    assert widen["level"] == "potential" and "lane by lane" in widen["evidence"]
 
 
 def test_a_fused_product_keeps_its_recurrence(loop):
