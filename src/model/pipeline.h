@@ -21,6 +21,7 @@ struct FrontEndParameters {
   int microcode_width = 4;
   int microcode_entry_cycles = 0;
   bool microcode_follows_queue = false;
+  PortMask microcode_unit = 0;
 
   int uop_cache_uops = 0;
   int uop_cache_width = 0;

@@ -51,6 +51,7 @@ PipelineSettings settings_of(FrontEndParameters& p) {
           {"branch_ends_decoding", &p.branch_ends_decoding},
           {"jcc_erratum", &p.jcc_erratum},
           {"microcode_follows_queue", &p.microcode_follows_queue},
+          {"microcode_unit", &p.microcode_unit},
           {"caches_whole_lines", &p.caches_whole_lines},
           {"fetches_to_end_of_branch", &p.fetches_to_end_of_branch},
           {"fuses_across_lines", &p.fuses_across_lines},

@@ -103,7 +103,7 @@ class DependencyLinker {
       }
     } else if (node_ == part.store_data || node_ == part.renamed_value) {
       wait_for_stored_value();
-    } else {
+    } else if (node_ != part.microcode_turn) {
       const bool chained = graph_.nodes[node_].kind == UopKind::Compute;
       add_edge({node_ - 1, node_, chained ? graph_.nodes[node_ - 1].latency : 0});
     }

@@ -30,6 +30,7 @@ class UopLayout {
     }
     if (hands_over_value) parts_.renamed_value = add(0, 0);
     add_stores(step);
+    add_microcode_turn(*step.timing);
     return parts_;
   }
 
@@ -40,6 +41,22 @@ class UopLayout {
     return static_cast<int>(nodes_.size()) - 1;
   }
 
+  // Where nothing else is listed, the unit stands for the whole operation.
+  bool is_microcode_turn(const Timing& timing, const Uop& uop) const {
+    return uop.kind == UopKind::Unit && uop.ports == pipeline_.front_end.microcode_unit &&
+           std::ranges::count(timing.uops, UopKind::Compute, &Uop::kind) > 0;
+  }
+
+  // Microcode is read before its inputs are ready, so no chain waits for the turn.
+  void add_microcode_turn(const Timing& timing) {
+    for (const Uop& uop : timing.uops) {
+      if (!is_microcode_turn(timing, uop)) continue;
+      if (parts_.microcode_turn < 0) parts_.microcode_turn = add(0, 0);
+      nodes_.back().unit = uop.ports;
+      nodes_.back().unit_cycles += uop.cycles;
+    }
+  }
+
   // Adds the uops of one kind, each with the unit listed behind it. Returns the first, or -1.
   template <typename Adjust>
   int add_uops(const Timing& timing, UopKind kind, const Uop* skipped, Adjust adjust) {
@@ -47,7 +64,7 @@ class UopLayout {
     UopKind owner = UopKind::Compute;
     for (const Uop& uop : timing.uops) {
       if (uop.kind != UopKind::Unit) owner = uop.kind;
-      if (owner != kind || &uop == skipped) continue;
+      if (owner != kind || &uop == skipped || is_microcode_turn(timing, uop)) continue;
       if (uop.kind != UopKind::Unit) {
         adjust(nodes_[add(uop.ports, 1, kind, uop.cycles)]);
         continue;

@@ -10,6 +10,7 @@ namespace portent {
 struct StepNodes {
   int stack_sync = -1;
   int byte_merge = -1;
+  int microcode_turn = -1;
   int first_load = -1;
   // Delivers the loaded value: the last load uop, or the renamer.
   int loaded = -1;

@@ -367,3 +367,13 @@ def test_a_wait_for_the_divider_is_named(portent):
     body = ("lea eax, [r8+r10]; xor edx, edx; div esi; "
             "lea eax, [r10+rdx]; mov r8d, edx; xor edx, edx; div esi")
     assert "holds the divider" in predict(portent, body)["excess"]
+
+
+@pytest.mark.parametrize("body, cycles", [
+    ("vpclmulqdq xmm1, xmm0, xmm10, 16", 2),
+    ("vpclmulqdq zmm1, zmm0, zmm10, 16; vpclmulqdq zmm2, zmm0, zmm10, 1; vpxorq zmm0, zmm1, zmm2",
+     7.7),
+    ("vdppd xmm1, xmm0, xmm3, 255; vdppd xmm2, xmm0, xmm4, 255; vaddps xmm0, xmm1, xmm2", 11.9)])
+def test_reading_microcode_limits_the_rate_and_delays_no_chain(portent, body, cycles):
+    """Timed with `portent measure`."""
+    assert predict(portent, body)["cycles"] == pytest.approx(cycles, rel=0.05)
