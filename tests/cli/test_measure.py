@@ -137,6 +137,7 @@ def measured(portent, body):
     ("add dword ptr [rbp - 4], 1\ncmp dword ptr [rbp - 4], 99\njle top", "own"),
     ("cmp rcx, rdx\njge done\nadd rcx, 2\njmp top\ndone:", "own"),
     ("inc rcx\ncmp rcx, rdx\nje done\ncmp byte ptr [rsi + rcx], 0\njne top\ndone:", "own"),
+    ("paddd xmm0, [rdi]\npaddd xmm1, [rdi + 2*rsi + 8]\ndec ecx\njnz top", "own"),
     ("movaps xmm0, [rdi + 4]\nmulps xmm0, [rip + table]\nsub rcx, 4\njg top", "own"),
     ("lea rdx, [rip + table]\nmov [rdx + 8], esi\ndec ecx\njnz top", "own"),
     ("xor edx, edx\nmov [4*rdx + table], esi\ndec ecx\njnz top", "own"),

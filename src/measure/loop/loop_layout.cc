@@ -84,6 +84,22 @@ void lengthen_shifts(std::span<const Instruction> code, const RegisterRoles& rol
   }
 }
 
+// SSE faults on a misaligned operand. Where the base serves others too, the index makes up for it.
+void align_by_indices(std::span<const Instruction> code, const RegisterRoles& roles,
+                      LoopLayout& layout) {
+  for (const Instruction& instruction : code) {
+    if (!instruction.form->demands_alignment || !instruction.memory) continue;
+    const MemoryAccess& memory = *instruction.memory;
+    if (!memory.base || !memory.index || roles.written[memory.index.id()] ||
+        roles.bases[memory.index.id()])
+      continue;
+    uint64_t& index = layout.registers[memory.index.number()];
+    const uint64_t address =
+        layout.registers[memory.base.number()] + index * memory.scale + memory.displacement;
+    index += (0 - address) % memory.bytes / memory.scale;
+  }
+}
+
 std::optional<uint64_t> address_of_input(const IndexInput& input, const RegisterRoles& roles,
                                          const LoopLayout& layout) {
   const MemoryAccess& memory = *input.load->memory;
@@ -229,6 +245,7 @@ LoopLayout choose_layout(std::span<const Instruction> code, const LayoutRecipe& 
   set_inputs(find_index_factors(code, roles), roles, layout);
   if (recipe.small_numbers) {
     lengthen_shifts(code, roles, layout);
+    align_by_indices(code, roles, layout);
   } else {
     shrink_factors(code, roles, layout);
     if (recipe.entry_values) keep_relations_in_frame(code, *recipe.entry_values, roles, layout);
