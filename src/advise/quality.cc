@@ -7,7 +7,6 @@
 #include "advise/advisor.h"
 #include "advise/draft.h"
 #include "advise/rewrites.h"
-#include "isa/control.h"
 
 namespace portent {
 namespace {
@@ -98,13 +97,6 @@ std::vector<Advice> gather_advice(const Findings& findings) {
   return found;
 }
 
-bool runs_once(const LoopFacts& facts) {
-  const Instruction& last = facts.code.back();
-  const bool is_tail_call = facts.options.mode != Mode::Loop && !falls_through(last) &&
-                            last.target != facts.code.front().address;
-  return is_tail_call || std::ranges::count(facts.code, Flow::Return, &Instruction::flow) > 0;
-}
-
 }  // namespace
 
 std::vector<int> scalar_integer_work(const LoopFacts& facts) {
@@ -157,7 +149,8 @@ double CodeQuality::advised_speedup() const {
 CodeQuality assess_path(const PredictedPath& path, const BuildFacts& build) {
   const LoopFacts facts(path);
   CodeQuality quality{.metrics = measure_code(facts)};
-  if (runs_once(facts)) return quality;
+  const bool returns = std::ranges::count(path.code, Flow::Return, &Instruction::flow) > 0;
+  if (returns || facts.loop.ends_in_tail_call) return quality;
   const Findings findings{facts, read_compiler_flags(build.producer), build,
                           vectorize(facts, Widening::Everything), quality};
   predict_what_ifs(findings, quality);

@@ -100,6 +100,7 @@ struct WholeLoop {
   // Branches to those seem to leave the loop.
   bool has_paths_left_out = false;
   bool frame_pointer_holds_data = false;
+  bool ends_in_tail_call = false;
   // One for each of `paths`.
   std::vector<PredictOptions> options;
 };

@@ -30,6 +30,12 @@ std::vector<OtherWay> other_ways_along(std::span<const Instruction> code, const 
   return ways;
 }
 
+bool is_tail_call(const Image& image, const Instruction& last) {
+  const Function* own = image.function_at(last.address);
+  return last.flow == Flow::Jump && own && !own->symbol.empty() &&
+         !own->range.contains(last.target) && !is_generated_label(image.symbol_at(last.target));
+}
+
 }  // namespace
 
 CodeQuality assess_region(const Program& program, const RegionAnalysis& analysis) {
@@ -51,7 +57,8 @@ CodeQuality assess_path_of_loop(const Program& program, const RegionAnalysis& an
                   loop.has_wider_version,
                   loop.wide_constants,
                   loop.paths_left_out > 0,
-                  loop.frame_pointer_holds_data};
+                  loop.frame_pointer_holds_data,
+                  analysis.options.mode != Mode::Loop && is_tail_call(program.image, code.back())};
   for (const Path& path : loop.paths) {
     whole.paths.emplace_back(path.code);
     whole.options.push_back(analysis.options_for(path));

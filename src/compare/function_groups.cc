@@ -29,7 +29,9 @@ std::string without_signature(std::string_view name) {
   size_t start = 0;
   int depth = 0;
   for (size_t at = 0; at < std::min(plain.size(), plain.find("operator")); ++at) {
-    depth += (plain[at] == '<' || plain[at] == '(') - (plain[at] == '>' || plain[at] == ')');
+    // Those of the function around a lambda, which may end in " const".
+    if (plain[at] == '(' && depth == 0) break;
+    depth += (plain[at] == '<') - (plain[at] == '>');
     if (plain[at] == ' ' && depth == 0) start = at + 1;
   }
   return plain.substr(start);

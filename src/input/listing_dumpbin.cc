@@ -67,7 +67,8 @@ std::vector<size_t> find_last_branches_back(std::span<const ListingRow> rows) {
   for (size_t i = 0; i < rows.size(); ++i) {
     if (i > 0 && rows[i].address <= rows[i - 1].address) by_address.clear();
     by_label[rows[i].label] = by_address[rows[i].address] = i;
-    if (!is_branch_mnemonic(first_word(rows[i].text))) continue;
+    const std::string_view mnemonic = first_word(rows[i].text);
+    if (!is_branch_mnemonic(mnemonic) || is_any_of(mnemonic, {"call", "bl"})) continue;
     const std::string_view place = place_of_branch(rows[i]);
     if (const auto named = by_label.find(place); named != by_label.end()) last[named->second] = i;
     if (const auto at = by_address.find(parse_hex_number(place)); at != by_address.end())
@@ -124,7 +125,8 @@ void find_dumpbin_functions(std::span<ListingRow> rows) {
     row.part = part;
     const bool is_apart = last == Ending::Padding || (last == Ending::Exit && !so_far.has(row)) ||
                           (last == Ending::JumpWithin && !anywhere.has(row));
-    const bool is_in_loop = back_into >= i || (back_to_start >= i && so_far.has(row));
+    const bool is_in_loop = so_far.has(row) ? std::max(back_into, back_to_start) >= i
+                                            : back_into >= i && last != Ending::Padding;
     if (!row.label.empty() && !is_generated_label(row.label) &&
         (starts_section || (is_apart && !is_in_loop))) {
       row.function = std::exchange(row.label, "");

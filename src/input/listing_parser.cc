@@ -342,8 +342,10 @@ bool is_listing(std::span<const std::string_view> lines) {
       return true;
     if (!take_address(line) || line.empty()) continue;
     // A short address alone could be one of GNU as's numbered labels.
-    // So could a label before NASM's or MASM's data, as in "c1: dd 19".
-    const bool has_bytes = !is_any_of(first_word(line), {"db", "dd"}) && !take_bytes(line).empty();
+    // So could a label before NASM's or MASM's data, as in "c1: dd 19". Those bytes start x87 code.
+    const bool may_be_data = is_any_of(first_word(line), {"db", "dd"});
+    const size_t bytes = take_bytes(line).size();
+    const bool has_bytes = may_be_data ? bytes > 1 && line.starts_with('f') : bytes > 0;
     if (has_margin || long_address || has_bytes || line.ends_with('>')) return true;
     ++rows;
   }

@@ -1,5 +1,7 @@
 #include "predict/simulation_view.h"
 
+#include <utility>
+
 #include "predict/simulator.h"
 
 namespace portent {
@@ -33,9 +35,12 @@ class SimulationRecorder {
     simulation_.instruction_ports[step][port] += each;
     simulation_.ports[port] += each;
     entry_.ports |= port_bit(port);
+    is_microcode_turn_ = on_port_ && port_bit(port) == body_.pipeline.front_end.microcode_unit;
   }
 
   void on_uop(int64_t dispatched, int64_t ready, int64_t issued, int64_t done, bool uses_port) {
+    // It holds up retirement, and no result.
+    if (std::exchange(is_microcode_turn_, false)) return;
     const int64_t frozen = simulation_.frozen_cycles;
     if (!started_) entry_.dispatched = dispatched + frozen;
     if (!started_ || (uses_port && !on_port_)) {
@@ -69,6 +74,7 @@ class SimulationRecorder {
   int iteration_ = 0;
   bool started_ = false;
   bool on_port_ = false;
+  bool is_microcode_turn_ = false;
 };
 
 }  // namespace

@@ -630,6 +630,7 @@ def test_rust_gets_rustc_s_flags(loop):
 
 def test_a_function_that_ends_in_a_tail_call_runs_once(loop):
     assert loop("f: mov (%rdi), %rdi\njmp memset\n")["advice"] == []
+    assert "pointer_chase" in advice(loop("f: mov (%rdi), %rdi\njmp .L2\n"))
 
 
 def test_wider_vectors_are_no_sure_gain_for_work_on_single_lanes(loop):

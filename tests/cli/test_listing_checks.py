@@ -336,3 +336,11 @@ def test_no_function_of_dumpbin_starts_within_a_loop(portent, way):
     text = "".join(f"{line}\n" if line.endswith(":") else f"  {next(addresses):016X}: {line}\n"
                    for line in lines)
     assert [each["id"] for each in portent.regions(text, "skylake")] == ["f:1"]
+
+
+def test_a_shared_exit_joins_no_functions_of_dumpbin(portent):
+    lines = ["f:", "nop", "done:", "ret", "int 3", "g:", "imul rax,rax", "jne g", "jmp done"]
+    addresses = iter(range(0, 64, 4))
+    text = "".join(f"{line}\n" if line.endswith(":") else f"  {next(addresses):016X}: {line}\n"
+                   for line in lines)
+    assert [each["id"] for each in portent.regions(text, "skylake", "--function", "g")] == ["g:1"]

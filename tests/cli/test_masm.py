@@ -179,3 +179,12 @@ def test_a_branch_may_count_from_its_own_address(portent):
 def test_a_procedure_saves_the_registers_that_it_uses(portent):
     text = ".code\nf PROC USES rbx rsi\nret\nf ENDP\nEND\n"
     assert code_of(portent, text, "skylake") == ["53", "56", "5e", "5b", "c3"]
+
+
+def test_a_named_string_in_a_procedure_is_data(portent):
+    assert code_of(portent, MASM.format("ret\nmsg db 'Hi there', 0"), "skylake") == ["c3"]
+
+
+def test_without_prologues_no_register_is_saved(portent):
+    text = "OPTION PROLOGUE:NONE\n.code\nf PROC USES rbx\nret\nf ENDP\nEND\n"
+    assert code_of(portent, text, "skylake") == ["c3"]

@@ -40,7 +40,7 @@ std::string address_symbol(std::string_view operand, std::string_view mnemonic) 
       (offset && !is_any_of(mnemonic, {"lea"}))) {
     return std::string(operand);
   }
-  const size_t start = std::min(quote, operand.find_first_of("(-0123456789"));
+  const size_t start = offset ? quote : std::min(quote, operand.find_first_of("(-0123456789"));
   std::string address(operand.substr(start));
   const size_t braces = std::min(address.size(), address.find('{', address.rfind('"')));
   const std::string decoration = address.substr(braces);

@@ -99,11 +99,14 @@ class MasmReader {
       names_.define(first, value);
     } else if (is_any_of(second, {"proc"})) {
       open_procedure(without_bars(first));
-      save_registers(value, line);
+      if (makes_prologues_) save_registers(value, line);
+    } else if (is_any_of(first, {"option"}) && contains(to_lower(rest), "prologue")) {
+      makes_prologues_ = !contains(to_lower(rest), "none");
     } else if (line.ends_with(" PROC") && !is_declaration(first, second)) {
       open_procedure(without_bars(name_before(line, {"PROC"})));
     } else if (is_any_of(second, {"endp"}) || is_any_of(first, {"endp"}) ||
                line.ends_with(" ENDP")) {
+      saved_registers_.clear();
       if (!procedure_.empty()) source_.close_function(std::exchange(procedure_, ""));
     } else if (is_any_of(second, {"label"}) && is_any_of(value, {"near", "proc"})) {
       add_label(first);
@@ -141,7 +144,8 @@ class MasmReader {
                      std::string_view bytes) const {
     const auto is_number = [&](std::string_view each) { return names_.evaluate(each).has_value(); };
     return in_code_ && !procedure_.empty() && std::ranges::all_of(first, is_word_char) &&
-           is_any_of(second, {"db"}) && std::ranges::all_of(split(bytes, ","), is_number);
+           is_any_of(second, {"db"}) && bytes.find_first_of("'\"") == std::string_view::npos &&
+           std::ranges::all_of(split(bytes, ","), is_number);
   }
 
   // "f PROC USES rbx rsi" pushes them, and each `ret` pops them first.
@@ -253,6 +257,7 @@ class MasmReader {
   StrayNames stray_names_;
   bool in_code_ = true;
   bool in_named_data_ = false;
+  bool makes_prologues_ = true;
   std::string_view procedure_;
   std::vector<std::string_view> saved_registers_;
   int procedures_ = 0;
