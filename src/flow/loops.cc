@@ -1,10 +1,11 @@
 #include "flow/loops.h"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 #include <ranges>
 #include <utility>
+
+#include "flow/loop_detours.h"
 
 // Havlak's algorithm ("Nesting of reducible and irreducible loops", TOPLAS 1997). Headers are taken
 // in reverse depth-first order, so inner loops come first, and each loop found is collapsed into
@@ -25,9 +26,6 @@ struct SearchOrder {
     return first[above] <= first[block] && first[block] <= last[above];
   }
 };
-
-// For some blocks, another block of their loop that the search is to enter first.
-using Detours = std::map<int, int>;
 
 SearchOrder search_depth_first(const FlowGraph& graph, const Detours& detours) {
   const std::vector<int> unset(graph.blocks.size(), -1);
@@ -155,23 +153,6 @@ LoopForest number_from_outside_in(std::vector<Loop> found, size_t block_count) {
   return forest;
 }
 
-// Clang copies a switch's jump in front of its loop, which is then entered at every case. With one
-// case as the header, the others would make an inner loop without it.
-Detours find_switches_entered_at_cases(const FlowGraph& graph, const LoopForest& forest) {
-  Detours detours;
-  for (int number = 0; number < std::ssize(forest.loops); ++number) {
-    const Loop& loop = forest.loops[number];
-    if (!loop.irreducible || loop.innermost()) continue;
-    auto jumps =
-        graph.blocks[loop.header].predecessors | std::views::filter([&](int block) {
-          return graph.code(block).back().flow == Flow::IndirectJump && forest.holds(number, block);
-        });
-    if (!jumps.empty() && std::next(jumps.begin()) == jumps.end())
-      detours[loop.header] = jumps.front();
-  }
-  return detours;
-}
-
 }  // namespace
 
 bool LoopForest::holds(int loop, int block) const {
@@ -194,7 +175,7 @@ LoopForest find_loops(const FlowGraph& graph) {
     return number_from_outside_in(LoopFinder(graph, detours).find(), graph.blocks.size());
   };
   LoopForest forest = find({});
-  const Detours detours = find_switches_entered_at_cases(graph, forest);
+  const Detours detours = find_detours(graph, forest);
   if (!detours.empty()) forest = find(detours);
   return forest;
 }

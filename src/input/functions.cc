@@ -15,6 +15,8 @@ namespace {
 // In a linked file, less than this after a function is alignment.
 constexpr uint64_t kMaxLinkerPadding = 64;
 constexpr uint64_t kFunctionAlignment = 16;
+// Hand-written kernels also branch to one another on a condition, and into one another's middle.
+constexpr int kFunctionsThatNoBranchJoins = 8;
 
 // What one pass over unclaimed code finds.
 struct CodeSurvey {
@@ -22,6 +24,7 @@ struct CodeSurvey {
   struct Run {
     AddressRange range;
     bool follows_call = false;
+    bool follows_return = false;
   };
   struct Branch {
     uint64_t from = 0;
@@ -49,6 +52,7 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
   CodeSurvey survey;
   bool reached = starts_with_code;
   bool after_call = false;
+  bool after_return = false;
   size_t run_length = 0;
   if (reached) survey.runs.push_back({{range.begin, range.begin}});
   for (uint64_t address = range.begin; address < range.end;) {
@@ -68,7 +72,7 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
     const bool named = (!reached || after_call) && has_own_name(image, address);
     const bool idle = next ? is_filler(*next) : !reached;
     if (named || (!reached && !idle)) {
-      survey.runs.push_back({{address, end}, reached});
+      survey.runs.push_back({{address, end}, reached, after_return});
       reached = true;
       run_length = 0;
     }
@@ -85,6 +89,7 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
       if (next->target == end) survey.jumped_on_to.insert(end);
     }
     after_call = next && (next->is_call() || (after_call && idle));
+    after_return = (next && next->flow == Flow::Return) || (after_return && idle);
     reached &= !next || falls_through(*next);
     address = end;
   }
@@ -112,15 +117,25 @@ std::vector<bool> find_starts(const Image& image, const CodeSurvey& survey) {
                                     [](const auto& run) { return run.range.begin; }) -
            runs.begin();
   };
+  // Those before each run that no branch leads to, and that are unlike the cases of a switch.
+  std::vector<int> lone_starts(runs.size() + 1);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const bool is_lone =
+        starts[i] && runs[i].follows_return && !survey.branched_to.contains(runs[i].range.begin);
+    lone_starts[i + 1] = lone_starts[i] + is_lone;
+  }
   // The sum up to a run is the number of branches that cross its start.
   std::vector<int> crossings(runs.size() + 1);
   for (const CodeSurvey::Branch& branch : survey.branches) {
     const auto to = runs_up_to(branch.to);
     const bool is_tail_call =
         !branch.conditional && to > 0 && starts[to - 1] && runs[to - 1].range.begin == branch.to;
-    if (is_tail_call) continue;
-    ++crossings[std::min(to, runs_up_to(branch.from))];
-    --crossings[std::max(to, runs_up_to(branch.from))];
+    const auto from = runs_up_to(branch.from);
+    if (is_tail_call ||
+        std::abs(lone_starts[to] - lone_starts[from]) >= kFunctionsThatNoBranchJoins)
+      continue;
+    ++crossings[std::min(to, from)];
+    --crossings[std::max(to, from)];
   }
   int crossing = 0;
   for (size_t i = 0; i < runs.size(); ++i) {

@@ -208,3 +208,27 @@ def test_a_windows_handler_s_data_is_no_code(portent):
         region = portent.regions(text, "skylake", "--function", "g")[0]
         return region["instructions"][0]["address"]
     assert address(".long 7\n") == address("") == 1
+
+
+@pytest.mark.parametrize("entry", ["top", "middle"])
+def test_a_tail_that_jumps_back_lies_around_its_loop(portent, entry):
+    text = ("f: xor %eax, %eax; top: imul %rcx, %rcx; middle: imul %rcx, %rcx; add $16, %rax; "
+            "cmp %rdi, %rax; jle top; cmp %rsi, %rax; je end; mov %rdi, %rax; imul %rcx, %rcx; "
+            f"jmp {entry}; end: ret\n")
+    [region] = portent.regions(text.replace("; ", "\n"), "skylake")
+    assert (region["cycles"], len(region["instructions"])) == (6, 5)
+
+
+def test_an_inner_loop_may_leave_straight_for_the_outer_one_s_top(portent):
+    text = ("f: nop; outer: xor %eax, %eax; inner: inc %rax; cmp %rdi, %rax; jge outer; "
+            "imul %rcx, %rcx; jmp inner\n")
+    assert [each["cycles"] for each in portent.regions(text.replace("; ", "\n"), "skylake")] == [3]
+
+
+def test_a_branch_over_many_functions_does_not_join_them(portent, tmp_path):
+    kernels = ".p2align 4\ninc %eax\n1: dec %ecx\njnz 1b\nret\n" * 10
+    text = f".globl _start\n_start: first: ret\n{kernels}.p2align 4\njle first\nret\n"
+    subprocess.run(["gcc", "-nostdlib", "-static", "-s", "-xassembler", "-", "-o", tmp_path / "k"],
+                   input=text, text=True, check=True)
+    functions = portent.json("loops", tmp_path / "k", "--cpu", "skylake")["functions"]
+    assert [len(each["loops"]) for each in functions if each["loops"]] == [1] * 10
