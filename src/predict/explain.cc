@@ -59,12 +59,15 @@ std::string explain_dependencies(const Prediction& prediction) {
   const Recurrence& slowest = prediction.recurrences.front();
   const size_t count = slowest.instructions.size();
   return fmt::format(
-      "A recurrence of {} instruction{}{} takes {}{}.", count, count == 1 ? "" : "s",
+      "A recurrence of {} instruction{}{} takes {}{}{}.", count, count == 1 ? "" : "s",
       slowest.failed_forwarding ? ", through a failed store forward,"
       : slowest.through_memory  ? ", through memory,"
                                 : "",
       cycles_in_words(slowest.latency),
-      slowest.iterations > 1 ? fmt::format(" over {} iterations", slowest.iterations) : "");
+      slowest.iterations > 1 ? fmt::format(" over {} iterations", slowest.iterations) : "",
+      slowest.delays >= 0.5 ? fmt::format(", with {} of delays between a result and its use",
+                                          cycles_in_words(slowest.delays))
+                            : "");
 }
 
 std::string explain_vector_slots(const Study& study) {

@@ -79,6 +79,8 @@ struct Recurrence {
   double cycles = 0;
   double latency = 0;
   int iterations = 1;
+  // The part of the latency between one instruction's result and the next one's start.
+  double delays = 0;
   // In program order.
   std::vector<int> instructions;
   bool through_memory = false;

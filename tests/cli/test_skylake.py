@@ -36,3 +36,10 @@ def test_the_decoders_take_one_branch_a_cycle(portent):
     ("cmove eax, [rsi]", 1), ("cmove eax, [rsi+rcx]", 2)])
 def test_slots_of_memory_forms(portent, text, slots):
     assert predict(portent, text)["instructions"][0]["fused_uops"] == slots
+
+
+def test_a_recurrence_names_its_bypass_delays(portent):
+    # An addition of 1 cycle and a product of 4, with a cycle each way between their units.
+    text = "top: paddd %xmm1, %xmm0\nmulps %xmm1, %xmm0\ndec %ecx\njnz top\n"
+    report = " ".join(portent.run("-", "--cpu", "skylake", stdin=text).stdout.split())
+    assert "takes 7 cycles, with 2 cycles of delays" in report
