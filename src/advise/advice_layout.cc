@@ -121,6 +121,11 @@ bool moves_row_of_integers(const LoopFacts& facts, int i) {
            form.element_bits > 0 &&
            form.element_bits * kLeastElements <= 8 * facts.code[i].memory->bytes;
   };
+  const auto only_copies = [&](int each) {
+    return facts.of[each].job != Job::Data ||
+           (facts.form(each).operation == Operation::Move && facts.form(each).packed);
+  };
+  if (std::ssize(facts.where(only_copies)) == facts.size()) return true;
   return !is_scalar_integer(facts.code[i]) && std::ranges::any_of(facts.code, works_on_row) &&
          std::ranges::none_of(facts.code, works_on_numbers) && !shuffles_fields_out(facts, i);
 }

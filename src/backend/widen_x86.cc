@@ -145,6 +145,8 @@ std::vector<std::string> spell_x86_work(const Form& like, const Work& work) {
     } else if (x86_kin_matters(like)) {
       add_x86_wider_kin(like, operands, texts);
     }
+    // Nothing simple does its work, and it has no 512-bit form.
+    if (fits_any(like.mnemonic, "*dpp?")) return texts;
   }
   const auto* plainest = std::ranges::find(kX86Plainest, work.operation, &X86Plainest::operation);
   if (plainest == std::end(kX86Plainest)) return texts;

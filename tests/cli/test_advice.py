@@ -628,6 +628,16 @@ def test_rust_gets_rustc_s_flags(loop):
     assert "=-prefer-256-bit" in advice(loop(text, "sapphirerapids"))["vectorize"]["change"]
 
 
+def test_the_rows_of_a_copied_block_are_contiguous_already(loop):
+    assert "layout" not in advice(loop(x86_loop("movdqu xmm0, [rsi]", "movdqu [rdi], xmm0",
+                                                "add rsi, rcx", "add rdi, rdx")))
+
+
+def test_a_dot_product_has_no_wider_form_than_256_bits(loop):
+    text = x86_loop("vdpps ymm0, ymm1, [rsi+rax], 241", "vmovups [rdi+rax], ymm0", step=32)
+    assert "widen" not in advice(loop(text, "znver4"))
+
+
 def test_a_function_that_ends_in_a_tail_call_runs_once(loop):
     assert loop("f: mov (%rdi), %rdi\njmp memset\n")["advice"] == []
     assert "pointer_chase" in advice(loop("f: mov (%rdi), %rdi\njmp .L2\n"))
