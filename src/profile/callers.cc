@@ -44,6 +44,7 @@ bool buries_return_address(const Instruction& each) {
 std::set<uint64_t> find_buried_return_address(const FlowGraph& graph) {
   std::vector<bool> is_entered(graph.blocks.size());
   std::vector<std::pair<int, bool>> pending;
+  pending.reserve(graph.blocks.size());
   for (int block = 0; block < std::ssize(graph.blocks); ++block) pending.emplace_back(block, false);
   std::set<uint64_t> addresses;
   while (!pending.empty()) {
