@@ -121,13 +121,18 @@ bool moves_row_of_integers(const LoopFacts& facts, int i) {
            form.element_bits > 0 &&
            form.element_bits * kLeastElements <= 8 * facts.code[i].memory->bytes;
   };
-  const auto only_copies = [&](int each) {
-    return facts.of[each].job != Job::Data ||
-           (facts.form(each).operation == Operation::Move && facts.form(each).packed);
-  };
-  if (std::ssize(facts.where(only_copies)) == facts.size()) return true;
   return !is_scalar_integer(facts.code[i]) && std::ranges::any_of(facts.code, works_on_row) &&
          std::ranges::none_of(facts.code, works_on_numbers) && !shuffles_fields_out(facts, i);
+}
+
+// Its pitch is in a register. Compilers move a pair of numbers with other instructions.
+bool copies_row_of_integers(const LoopFacts& facts, int i) {
+  const auto does_more = [&](int each) {
+    const Form& form = facts.form(each);
+    return facts.of[each].job == Job::Data &&
+           (form.operation != Operation::Move || !form.packed || form.floating_point);
+  };
+  return facts.of[i].walk == Walk::VariableStride && facts.where(does_more).empty();
 }
 
 // As the index of the best element so far does. The stride that one path shows is then none.
@@ -153,7 +158,8 @@ bool can_be_laid_out(const LoopFacts& facts, int i) {
   if (follows_vector_of_counters(facts, i)) return true;
   if (!facts.is_addressed_by_data(i))
     return !moves_on_some_paths_only(facts, i) && !tests_byte_of_each_integer(facts, i) &&
-           !moves_vector_by_register(facts, i) && !moves_row_of_integers(facts, i);
+           !moves_vector_by_register(facts, i) && !moves_row_of_integers(facts, i) &&
+           !copies_row_of_integers(facts, i);
   return !facts.code[i].stores() && follows_index_array(facts, i);
 }
 

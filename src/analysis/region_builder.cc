@@ -76,8 +76,8 @@ void note_exit_code(const FlowGraph& graph, int last_closing_block, Region& regi
 void warn_of_inner_loops(const FlowGraph& graph, int start, Region& region) {
   const LoopForest forest = find_loops(graph);
   const auto is_inside = [&](const Loop& loop) {
-    const bool is_exit_code = graph.range(loop.header).begin >= region.range.end;
-    return region.kind == RegionKind::Block || (loop.header != start && !is_exit_code);
+    const bool is_exit_code = graph.range(loop.entry).begin >= region.range.end;
+    return region.kind == RegionKind::Block || (loop.entry != start && !is_exit_code);
   };
   if (!std::ranges::any_of(forest.loops, is_inside)) return;
   region.warnings.emplace_back(

@@ -67,7 +67,7 @@ SurveyedLoop outline_loop(const Program& program, const FunctionFlow& flow, int 
                        .depth = shape.depth,
                        .innermost = shape.innermost(),
                        .irreducible = shape.irreducible,
-                       .address = graph.range(shape.header).begin};
+                       .address = graph.range(shape.entry).begin};
   for (const int block : shape.blocks) {
     outline.unresolved_jump |=
         std::ranges::binary_search(graph.unresolved_jumps, graph.code(block).back().address);

@@ -83,7 +83,7 @@ class LoopFinder {
   }
 
   void collapse(int header) {
-    Loop loop{.header = header, .blocks = {header}};
+    Loop loop{.header = header, .entry = header, .blocks = {header}};
     std::vector<int> members;
     const auto reach = [&](int from) {
       if (order_.root[from] != order_.root[header]) return;
@@ -174,9 +174,19 @@ LoopForest find_loops(const FlowGraph& graph) {
   const auto find = [&](const Detours& detours) {
     return number_from_outside_in(LoopFinder(graph, detours).find(), graph.blocks.size());
   };
-  LoopForest forest = find({});
-  const Detours detours = find_detours(graph, forest);
-  if (!detours.empty()) forest = find(detours);
+  LoopForest plain = find({});
+  const Detours detours = find_detours(graph, plain);
+  if (detours.empty()) return plain;
+  LoopForest forest = find(detours);
+  // The search has made a side entry of a loop's only one.
+  for (const Loop& loop : plain.loops) {
+    const auto detour = detours.find(loop.header);
+    if (loop.irreducible || detour == detours.end() || detour->second < loop.header) continue;
+    const int around = forest.loop_of_block[detour->second];
+    if (around < 0 || forest.loops[around].header != detour->second) continue;
+    forest.loops[around].entry = loop.header;
+    forest.loops[around].irreducible = false;
+  }
   return forest;
 }
 

@@ -10,6 +10,9 @@ struct Loop {
   // The block through which it is entered. If it is irreducible, the first of them, or the jump of
   // the switch at whose cases it is entered.
   int header = 0;
+  // The header, but for a loop that is entered at the top of an inner one. Its header is the block
+  // behind that.
+  int entry = 0;
   // Positions in LoopForest::loops.
   int parent = -1;
   std::vector<int> children;

@@ -17,6 +17,7 @@ constexpr uint64_t kMaxLinkerPadding = 64;
 constexpr uint64_t kFunctionAlignment = 16;
 // Hand-written kernels also branch to one another on a condition, and into one another's middle.
 constexpr int kFunctionsThatNoBranchJoins = 8;
+constexpr uint64_t kReachOfSwitch = 8192;
 
 // What one pass over unclaimed code finds.
 struct CodeSurvey {
@@ -24,6 +25,7 @@ struct CodeSurvey {
   struct Run {
     AddressRange range;
     bool follows_call = false;
+    // And no jump through a table is near, whose case it could be.
     bool follows_return = false;
   };
   struct Branch {
@@ -53,6 +55,7 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
   bool reached = starts_with_code;
   bool after_call = false;
   bool after_return = false;
+  uint64_t end_of_cases = 0;
   size_t run_length = 0;
   if (reached) survey.runs.push_back({{range.begin, range.begin}});
   for (uint64_t address = range.begin; address < range.end;) {
@@ -72,7 +75,7 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
     const bool named = (!reached || after_call) && has_own_name(image, address);
     const bool idle = next ? is_filler(*next) : !reached;
     if (named || (!reached && !idle)) {
-      survey.runs.push_back({{address, end}, reached, after_return});
+      survey.runs.push_back({{address, end}, reached, after_return && address >= end_of_cases});
       reached = true;
       run_length = 0;
     }
@@ -89,6 +92,7 @@ CodeSurvey survey_code(const Image& image, AddressRange range, bool starts_with_
       if (next->target == end) survey.jumped_on_to.insert(end);
     }
     after_call = next && (next->is_call() || (after_call && idle));
+    if (next && next->flow == Flow::IndirectJump) end_of_cases = end + kReachOfSwitch;
     after_return = (next && next->flow == Flow::Return) || (after_return && idle);
     reached &= !next || falls_through(*next);
     address = end;

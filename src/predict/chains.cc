@@ -131,8 +131,7 @@ Recurrence summarise_chain(const UopGraph& graph, const Chain& chain) {
   for (const Edge& edge : chain) {
     recurrence.latency += edge.latency;
     recurrence.iterations += edge.distance;
-    if (edge.carrier == Edge::Carrier::Register)
-      recurrence.delays += std::max(edge.latency - graph.nodes[edge.from].latency, 0.0F);
+    recurrence.delays += edge.delay;
     recurrence.through_memory |= edge.carrier == Edge::Carrier::Memory;
     recurrence.instructions.push_back(graph.nodes[edge.to].step);
   }

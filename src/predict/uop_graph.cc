@@ -129,7 +129,7 @@ class DependencyLinker {
     if (producer.node < 0) return;
     if (step().timing->exit_delay == 0 && !passes_value_on()) extra += producer.exit_delay;
     add_edge({producer.node, node_, producer.latency + extra, producer.distance,
-              Edge::Carrier::Register, reg});
+              Edge::Carrier::Register, reg, std::max(extra, 0.0F)});
   }
 
   const BodyStep* producer_step(Register reg) const {

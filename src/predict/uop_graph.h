@@ -39,6 +39,8 @@ struct Edge {
   int distance = 0;
   Carrier carrier = Carrier::Internal;
   Register reg;
+  // The part of the latency that the value spends on its way.
+  float delay = 0;
 };
 
 // The uops of an iteration in program order, and what each waits for. The bounds and the

@@ -232,3 +232,18 @@ def test_a_branch_over_many_functions_does_not_join_them(portent, tmp_path):
                    input=text, text=True, check=True)
     functions = portent.json("loops", tmp_path / "k", "--cpu", "skylake")["functions"]
     assert [len(each["loops"]) for each in functions if each["loops"]] == [1] * 10
+
+
+@pytest.mark.parametrize("test", ["test $1, %al; jne top", "cmp %rsi, %rax; jl top"])
+def test_a_continue_on_the_counter_is_a_path_of_its_loop(portent, test):
+    text = f"f: nop; top: inc %rax; {test}; imul %rcx, %rcx; cmp %rdi, %rax; jl top; ret\n"
+    assert [each["cycles"] for each in portent.regions(text.replace("; ", "\n"), "skylake")] == [3]
+
+
+def test_two_loops_with_one_top_have_one_entry(portent):
+    text = ("f: nop; top: imul %rcx, %rcx; dec %eax; jnz top; mov $8, %eax; dec %edx; jnz top; "
+            "ret\n")
+    [function] = portent.json("loops", "-", "--cpu", "skylake",
+                              stdin=text.replace("; ", "\n"))["functions"]
+    assert [(each["depth"], each["address"], each["irreducible"]) for each in function["loops"]
+            ] == [(1, 1, False), (2, 1, False)]
