@@ -46,7 +46,7 @@ int end_of_straight_loop(const FlowGraph& graph, int header) {
   constexpr int kMostEntries = 16;
   int last = header;
   while (last - header < kMostEntries && graph.code(last).back().flow == Flow::Next &&
-         graph.blocks[last].successors.size() == 1) {
+         graph.blocks[last].successors == std::vector{last + 1}) {
     ++last;
   }
   const Instruction& branch = graph.code(last).back();
