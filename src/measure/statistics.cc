@@ -37,6 +37,18 @@ std::vector<const Sample*> least_disturbed(std::span<const Sample> samples, size
   return best;
 }
 
+double mean_without_ends(std::vector<double> values, size_t at_each_end) {
+  std::ranges::sort(values);
+  const auto middle = std::span(values).subspan(at_each_end, values.size() - 2 * at_each_end);
+  return std::accumulate(middle.begin(), middle.end(), 0.0) / static_cast<double>(middle.size());
+}
+
+// The quarter at each end is rounded up: an interrupt within a sample escapes the gauges, and two
+// of them among seven samples are not rare.
+double mean_of_middle_half(const std::vector<double>& values) {
+  return mean_without_ends(values, std::min((values.size() + 3) / 4, (values.size() - 1) / 2));
+}
+
 // The highest that several of the rates agree on, or 0.
 double agreed_rate(std::vector<double> rates) {
   std::ranges::sort(rates, std::greater());
@@ -57,11 +69,9 @@ double quantile(std::vector<double> values, double fraction) {
   return std::lerp(values[below], values[above], position - static_cast<double>(below));
 }
 
-double trimmed_mean(std::vector<double> values, double fraction) {
-  std::ranges::sort(values);
-  const auto cut = static_cast<ptrdiff_t>(fraction * static_cast<double>(values.size()));
-  return std::accumulate(values.begin() + cut, values.end() - cut, 0.0) /
-         static_cast<double>(std::ssize(values) - 2 * cut);
+double trimmed_mean(const std::vector<double>& values, double fraction) {
+  return mean_without_ends(values,
+                           static_cast<size_t>(fraction * static_cast<double>(values.size())));
 }
 
 double interquartile_range(const std::vector<double>& values) {
@@ -208,7 +218,7 @@ Readings summarize(std::span<const Sample> samples, const QuietJudge& judge, siz
   }
   readings.ticks_per_cycle = quantile(clock_rates, 0.5);
   for (Figure& figure : readings.figures) {
-    figure.value = trimmed_mean(figure.samples, 0.25);
+    figure.value = mean_of_middle_half(figure.samples);
     figure.spread = interquartile_range(figure.samples);
   }
   return readings;

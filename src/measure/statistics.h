@@ -10,7 +10,7 @@ namespace portent {
 // Interpolates between neighbours. `values` is not empty.
 double quantile(std::vector<double> values, double fraction);
 // The mean of what is left when `fraction` of the values is dropped at each end.
-double trimmed_mean(std::vector<double> values, double fraction);
+double trimmed_mean(const std::vector<double>& values, double fraction);
 double interquartile_range(const std::vector<double>& values);
 // Leaves out times that lie far from all the others, as where an interrupt fell between the gauges.
 std::vector<double> without_outliers(std::vector<double> times);

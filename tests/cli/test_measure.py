@@ -158,7 +158,7 @@ def measured(portent, body):
 ])
 def test_real_loops_run_with_no_set_up(portent, rest, exit_test):
     result = measured(portent, rest)
-    assert result["cycles"] == about(24)
+    assert result["cycles"] == about(24), result
     assert result["exit_test"] == exit_test
     assert bool(result["notes"] and "exit test" in result["notes"][0]) == (exit_test != "own")
 

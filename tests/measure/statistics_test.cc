@@ -28,6 +28,17 @@ TEST(Statistics, OnlyFarOutliersAreLeftOut) {
   EXPECT_EQ(without_outliers({10, 20, 30, 40, 90}).size(), 5U);
 }
 
+TEST(Statistics, TwoInterruptsAmongSevenSamplesLeaveTheFigureAlone) {
+  std::vector<Sample> samples(5, sample_at(24, 6));
+  samples.insert(samples.end(), {sample_at(207, 6), sample_at(284, 6)});
+  EXPECT_DOUBLE_EQ(judge_samples(samples, 6).figures[0].value, 24);
+}
+
+TEST(Statistics, OneOrTwoSamplesAreNotTrimmedAway) {
+  EXPECT_DOUBLE_EQ(judge_samples({sample_at(3, 6)}, 6).figures[0].value, 3);
+  EXPECT_DOUBLE_EQ(judge_samples({sample_at(3, 6), sample_at(4, 6)}, 6).figures[0].value, 3.5);
+}
+
 TEST(Statistics, ALuckyProbeDoesNotFailTheSamplesAtFullWidth) {
   std::vector<Sample> samples(3, sample_at(1, 5.2));
   samples.insert(samples.end(), 20, sample_at(1, 4.97));
