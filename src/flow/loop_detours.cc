@@ -1,9 +1,9 @@
 #include "flow/loop_detours.h"
 
 #include <algorithm>
+#include <optional>
 #include <ranges>
 
-#include "isa/control.h"
 #include "isa/register_steps.h"
 
 namespace portent {
@@ -26,19 +26,34 @@ Detours find_switches_entered_at_cases(const FlowGraph& graph, const LoopForest&
   return detours;
 }
 
-// The stepped register that the last flags come from, if any.
-Register tested_counter(std::span<const Instruction> code) {
+// The exit test of a counted loop.
+struct Count {
+  Register counter;
+  int64_t step = 0;
+  // The other registers of the test that the loop leaves alone.
+  std::vector<Register> bounds;
+};
+
+// Nothing unless the last flags come from a stepped register.
+std::optional<Count> find_count(std::span<const Instruction> code) {
   const auto sets_flags = [](const Instruction& each) {
     return std::ranges::any_of(
         each.writes, [](const Write& write) { return write.reg.file() == RegisterFile::Flags; });
   };
   const auto test = std::ranges::find_if(code.rbegin(), code.rend(), sets_flags);
-  if (test == code.rend() || test->form->is_bitwise()) return {};
+  if (test == code.rend() || test->form->is_bitwise()) return std::nullopt;
   const RegisterSteps steps = register_steps(code);
+  Count count;
   for (const Read& read : test->reads) {
-    if (read.role == ReadRole::Data && steps[read.reg.id()].value_or(0) != 0) return read.reg;
+    const std::optional<int64_t> step = steps[read.reg.id()];
+    if (step == 0) {
+      count.bounds.push_back(read.reg);
+    } else if (step && read.role == ReadRole::Data && !count.counter) {
+      count.counter = read.reg;
+      count.step = *step;
+    }
   }
-  return {};
+  return count.counter ? std::optional(count) : std::nullopt;
 }
 
 // The last block of a loop without branches that starts at `header`, or -1.
@@ -56,38 +71,46 @@ int end_of_straight_loop(const FlowGraph& graph, int header) {
   return closes ? last : -1;
 }
 
-// It starts the count anew or only decides on another trip, unlike what a `continue` skips.
-bool is_tail(const FlowGraph& graph, int first, Register counter) {
-  constexpr int kMostBlocks = 4;
-  const auto restarts = [&](const Instruction& each) {
-    return std::ranges::count(each.writes, counter, &Write::reg) > 0 &&
-           (each.cancels_inputs() || std::ranges::count(each.reads, counter, &Read::reg) == 0);
-  };
-  const Instruction& branch = graph.code(first).back();
-  if (graph.code(first).size() <= 2 && is_direct_branch(branch) && branch.target < branch.address)
-    return true;
-  for (int block = first; block < std::min<int>(first + kMostBlocks, graph.blocks.size());
-       ++block) {
-    if (std::ranges::any_of(graph.code(block), restarts)) return true;
-    if (!falls_through(graph.code(block).back()) ||
-        (is_direct_branch(graph.code(block).back()) &&
-         graph.code(block).back().target < graph.range(first).begin))
-      break;
-  }
-  return false;
+// By a new bound, or by any change of the counter but a further step.
+bool restarts(std::span<const Instruction> code, const Count& count) {
+  const RegisterSteps steps = register_steps(code);
+  const std::optional<int64_t> step = steps[count.counter.id()];
+  if (!step || (*step != 0 && (*step < 0) != (count.step < 0))) return true;
+  return std::ranges::any_of(count.bounds, [&](Register bound) { return steps[bound.id()] != 0; });
+}
+
+bool only_decides_on_another_trip(std::span<const Instruction> code) {
+  const Instruction& branch = code.back();
+  return code.size() <= 2 && branch.flow == Flow::ConditionalJump && branch.target < branch.address;
+}
+
+// Further loops without branches lie beside the first, and so cannot head the one around it.
+int first_block_behind_loops(const FlowGraph& graph, const LoopForest& forest, int loop,
+                             int block) {
+  for (int last = 0;
+       (last = end_of_straight_loop(graph, block)) >= 0 && forest.holds(loop, last + 1);)
+    block = last + 1;
+  return block;
 }
 
 // What follows a counted loop may jump back into it, for the next row or the last elements. That
-// would pass for one of its paths, or for a loop within it, though it is the one around it.
+// would pass for one of its paths, or for a loop within it, though it is the one around it. What a
+// `continue` skips leaves the count running.
 void find_tails_that_jump_back(const FlowGraph& graph, const LoopForest& forest, Detours& detours) {
   for (int number = 0; number < std::ssize(forest.loops); ++number) {
     const int header = forest.loops[number].header;
     const int last = end_of_straight_loop(graph, header);
     if (last < 0 || !forest.holds(number, last + 1)) continue;
-    const Register counter =
-        tested_counter({graph.code(header).data(), &graph.code(last).back() + 1});
-    if (!counter || !is_tail(graph, last + 1, counter)) continue;
-    detours.emplace(header, last + 1);
+    const std::optional<Count> count =
+        find_count({graph.code(header).data(), &graph.code(last).back() + 1});
+    if (!count) continue;
+    const auto restarts_count = [&](int block) {
+      return (block < header || block > last) && restarts(graph.code(block), *count);
+    };
+    if (!only_decides_on_another_trip(graph.code(last + 1)) &&
+        std::ranges::none_of(forest.all_blocks(number), restarts_count))
+      continue;
+    detours.emplace(header, first_block_behind_loops(graph, forest, number, last + 1));
     for (int block = header + 1; block <= last; ++block) detours.emplace(block, header);
   }
 }

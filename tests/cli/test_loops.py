@@ -247,3 +247,18 @@ def test_two_loops_with_one_top_have_one_entry(portent):
                               stdin=text.replace("; ", "\n"))["functions"]
     assert [(each["depth"], each["address"], each["irreducible"]) for each in function["loops"]
             ] == [(1, 1, False), (2, 1, False)]
+
+
+@pytest.mark.parametrize("rest, cycles", [
+    ("sub %rsi, %rax; imul %rdx, %rdx; imul %rdx, %rdx; dec %r8; jnz top", [3]),
+    ("add %rsi, %rdi; imul %rdx, %rdx; imul %rdx, %rdx; dec %r8; jnz top", [3]),
+    ("dec %r8; jnz 1f; ret; 1: xor %eax, %eax; imul %rcx, %rcx; jmp top", [3]),
+    ("1: imul %rdx, %rdx; imul %rdx, %rdx; dec %r9; jnz 1b; xor %eax, %eax; dec %r8; jnz top",
+     [3, 6]),
+    ("imul %rcx, %rcx; dec %r8; jnz top; xor %eax, %eax", [6]),
+    ("imul %rcx, %rcx; jmp top", [6]),
+], ids=["rewound", "new bound", "behind a branch", "sibling", "result", "no test"])
+def test_only_a_count_that_starts_anew_makes_a_nest(portent, rest, cycles):
+    text = f"f: nop; top: imul %rcx, %rcx; inc %rax; cmp %rdi, %rax; jl top; {rest}; ret\n"
+    regions = portent.regions(text.replace("; ", "\n"), "skylake")
+    assert [each["cycles"] for each in regions] == cycles
