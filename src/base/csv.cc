@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -140,16 +141,27 @@ void CsvColumnReader::find_header() {
   if (!found) fail("{}: no header row has a column named {}", name_, column_);
 }
 
+// Two stray quotes, such as ditto marks, make one field of all that lies between them.
+bool CsvColumnReader::continues_like_rows(std::string_view row) const {
+  if (separator_ == kNoSeparator || row.find('"') == std::string_view::npos) return false;
+  const std::vector<std::string_view> lines = split(row, "\r\n");
+  return lines.size() > 1 && std::ranges::all_of(lines, [&](std::string_view line) {
+           return std::cmp_equal(std::ranges::count(line, separator_) + 1, header_fields_);
+         });
+}
+
 std::optional<CsvCell> CsvColumnReader::next() {
   for (std::string_view text; !(text = lookahead()).empty();) {
     const size_t line = line_;
-    skip_row(split_csv_row(text, separator_, fields_));
+    const size_t length = split_csv_row(text, separator_, fields_);
+    skip_row(length);
     while (!fields_.empty() && fields_.back().empty()) fields_.pop_back();
     const std::string_view cell = column_index_ < fields_.size() ? fields_[column_index_] : "";
     // Files that were joined repeat their header.
     if (fields_.empty() || names_column(cell, column_)) continue;
-    return CsvCell{with_single_quotes(cell), line, fields_.size() > header_fields_,
-                   column_index_ == 0};
+    return CsvCell{with_single_quotes(cell),        line,
+                   fields_.size() > header_fields_, column_index_ == 0,
+                   separator_ == kNoSeparator,      continues_like_rows(text.substr(0, length))};
   }
   return std::nullopt;
 }

@@ -17,6 +17,10 @@ struct CsvCell {
   // Its row has more fields than the header.
   bool in_long_row = false;
   bool is_first_in_row = false;
+  // The header has one column, so no separator splits the row.
+  bool is_whole_row = false;
+  // A quoted field of its row spans lines that could be rows themselves.
+  bool may_hide_rows = false;
 };
 
 // Streams one column of a CSV file as people save it: with any line ends, any of , ; tab and | as
@@ -38,6 +42,7 @@ class CsvColumnReader {
   void find_header();
   bool may_replace_header(std::string_view text);
   bool take_as_header(std::string_view text, char separator);
+  bool continues_like_rows(std::string_view row) const;
 
   std::string name_;
   std::FILE* file_;

@@ -1,6 +1,7 @@
 #include <sched.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/file_writer.h"
+#include "base/text.h"
 #include "cli/analysis_flags.h"
 #include "cli/command.h"
 #include "cli/ordered_workers.h"
@@ -54,12 +56,16 @@ struct RowDoubts {
   RowTally warned_of;
   RowTally written_as_words;
   RowTally shifted;
+  RowTally hiding_rows;
+  RowTally joined;
 
   void add(const RowDoubts& more) {
     hypothetical.add(more.hypothetical);
     warned_of.add(more.warned_of);
     written_as_words.add(more.written_as_words);
     shifted.add(more.shifted);
+    hiding_rows.add(more.hiding_rows);
+    joined.add(more.joined);
   }
   void warn() const {
     hypothetical.warn("used an extension that the core lacks", "; such figures are hypothetical");
@@ -67,6 +73,9 @@ struct RowDoubts {
     written_as_words.warn("held numbers of 32 bits", fmt::format("; {}", kWordOrderWarning));
     shifted.warn("had more fields than the header",
                  "; a field before hex that holds the separator needs quotes");
+    hiding_rows.warn("had quotes around lines that look like rows", "; those count as one field");
+    joined.warn("had fields of unequal length under the one heading hex",
+                "; they were joined as code, so name any other column in the header");
   }
 };
 
@@ -76,6 +85,16 @@ struct BatchResult {
   size_t failed = 0;
   RowDoubts doubts;
 };
+
+// Unlike bytes or words that are written with commas.
+bool has_unequal_fields(std::string_view row) {
+  const std::vector<std::string_view> fields = split(row, ",;");
+  return std::ranges::any_of(fields, [&](std::string_view field) {
+    constexpr size_t kLongestByte = std::string_view("0x90").size();
+    const size_t first = trim(fields.front()).size();
+    return first > kLongestByte && trim(field).size() != first;
+  });
+}
 
 int usable_processors() {
   cpu_set_t allowed;
@@ -170,6 +189,8 @@ class BatchCommand : public Command {
       result.doubts.written_as_words.add_if(looks_like_words(cell.text, cores_.front()->isa()),
                                             cell);
       result.doubts.shifted.add_if(cell.in_long_row && !cell.is_first_in_row, cell);
+      result.doubts.hiding_rows.add_if(cell.may_hide_rows, cell);
+      result.doubts.joined.add_if(cell.is_whole_row && has_unequal_fields(cell.text), cell);
       for (const Core* core : cores_) {
         const BatchRow row = predict_row(cell, *core, result.doubts);
         layout_.append(result.text, row, piece.is_first && result.rows == 0);

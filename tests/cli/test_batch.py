@@ -97,3 +97,13 @@ def test_a_row_has_the_warnings_of_analyze(portent, code, cause):
 def test_a_separator_in_an_earlier_field_gets_a_warning(portent, text, is_warned):
     done = portent.run("batch", "-", "--cpu", "skylake", stdin=text)
     assert ("more fields than the header, the first on line 2" in done.stderr) == is_warned
+
+
+@pytest.mark.parametrize("text, warning", [
+    ('name,hex,note\nb,4801d8,"\nc,4829d8,"\nd,90,x\n', "look like rows, the first on line 2"),
+    ('name,hex,note\nb,4801d8,"two\nlines"\n', None),
+    ("hex\n480fafc0,90\n", "unequal length"),
+    ("hex\n48,0f,af,c0\n0x48, 0x1, 0xd8\n", None)])
+def test_rows_or_fields_that_run_together_get_a_warning(portent, text, warning):
+    stderr = portent.run("batch", "-", "--cpu", "skylake", stdin=text).stderr
+    assert warning in stderr if warning else "the first on" not in stderr
