@@ -115,8 +115,7 @@ std::vector<int> divisions(const LoopFacts& facts) {
 std::vector<int> stack_accesses(const LoopFacts& facts) {
   return facts.where([&](int i) {
     // A push or a pop passes an argument.
-    const bool moves_stack =
-        std::ranges::count(facts.code[i].writes, WriteRole::StackPointer, &Write::role) > 0;
+    const bool moves_stack = facts.code[i].moves_stack();
     return facts.moves_data(i) && facts.of[i].walk == Walk::Stack && !moves_stack &&
            !facts.code[i].has(Trait::Locked);
   });

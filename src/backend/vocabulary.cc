@@ -62,6 +62,15 @@ std::set<std::string_view> implied_extensions(Isa isa, std::string_view name) {
   return names;
 }
 
+std::set<std::string_view> extensions_that_need(Isa isa, std::string_view name) {
+  std::set<std::string_view> names;
+  for (const llvm::SubtargetFeatureKV& feature :
+       Target::get(isa).subtarget().getAllProcessorFeatures()) {
+    if (implied_extensions(isa, feature.Key).contains(name)) names.emplace(feature.Key);
+  }
+  return names;
+}
+
 bool is_operand_kind(Isa isa, std::string_view kind, bool is_prefix) {
   constexpr std::string_view kX86Kinds =
       "r8 r16 r32 r64 cl xmm ymm zmm k st mm tmm sreg imm m m8 m16 m32 m64 m80 m128 m256 m512";

@@ -13,6 +13,8 @@ bool is_instruction_name(Isa isa, std::string_view name);
 bool is_extension_name(Isa isa, std::string_view name);
 // An extension and all that LLVM switches on with it.
 std::set<std::string_view> implied_extensions(Isa isa, std::string_view name);
+// Those that imply it, itself included.
+std::set<std::string_view> extensions_that_need(Isa isa, std::string_view name);
 // With `is_prefix`, whether some kind starts so.
 bool is_operand_kind(Isa isa, std::string_view kind, bool is_prefix);
 

@@ -16,6 +16,7 @@ class IacaCommand : public Command {
         "FILE", file_, "Any input of `portent analyze`, usually an object with IACA markers");
     flags.value("--arch", "NAME", architecture_,
                 "HSW, BDW, SKL (the default), SKX or any other x86-64 core");
+    flags.warn_if_repeated();
     flags.toggle("--reduceout", reduced_, "Leave out the header, the legend and the notes");
     flags.output_file("--trace", trace_, "Write the timeline as text");
     flags.integer("--trace-cycle-count", trace_cycles_, {1, kMaxTimelineIterations},

@@ -30,9 +30,11 @@ class OsacaCommand : public Command {
     flags.accept_single_dash(Prefixes::Accepted);
     flags.optional_positional("FILE", file_, "Any input of `portent analyze`; - is standard input");
     flags.value("--arch", "NAME", header_.architecture, "The core (default: SPR or V2)");
+    flags.warn_if_repeated();
     declare_syntax_flag(flags, options_.load);
     flags.value("--lines", "LIST", options_.selection.lines,
                 "Only these lines, as in 1,2,8-18,20:24");
+    flags.warn_if_repeated("put commas between ranges");
     flags.value(
         "--export-graph", "FILE",
         [this](const std::string& path) { graph_ = path == "." ? "osaca_dg.dot" : path; },

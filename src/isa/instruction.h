@@ -205,6 +205,10 @@ struct Instruction {
   bool loads() const { return memory && memory->loads; }
   bool stores() const { return memory && memory->stores; }
   bool masks_access() const { return memory && (has(Trait::Masked) || form->masks_by_vector); }
+  // As push, pop, call and ret do.
+  bool moves_stack() const {
+    return std::ranges::count(writes, WriteRole::StackPointer, &Write::role) > 0;
+  }
   bool is_call() const { return flow == Flow::Call || flow == Flow::IndirectCall; }
   // The return takes back what `linear` pushes, unless the call only fetches its own address.
   int64_t bytes_popped_by_callee() const {

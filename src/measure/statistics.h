@@ -107,7 +107,7 @@ bool is_steady(double cycles, double spread);
 
 // One quantity over many samples.
 struct Figure {
-  // The mean of the middle half, which unlike a median is finer than the clock's steps.
+  // The mean of the middle half, which with enough samples is finer than the clock's steps.
   double value = 0;
   // The interquartile range.
   double spread = 0;

@@ -17,9 +17,8 @@ int count_uops(const Timing& timing, UopKind kind) {
 
 // push [m] and call [m] store to the stack, and pop [m] loads from it, beside the named access.
 int stack_step(const Instruction& instruction) {
-  const bool implicit = std::ranges::any_of(
-      instruction.writes, [](const Write& write) { return write.role == WriteRole::StackPointer; });
-  return implicit && instruction.linear ? (instruction.linear->constant < 0 ? -1 : 1) : 0;
+  if (!instruction.moves_stack() || !instruction.linear) return 0;
+  return instruction.linear->constant < 0 ? -1 : 1;
 }
 
 void correct_operation_uops(const Correction& rule, Timing& timing) {
@@ -202,10 +201,12 @@ Timing correct_timing(Timing timing, const MatchedRules& rules, const Instructio
   timing.logic_flags_delay = static_cast<float>(rule.logic_flags_delay.value_or(0));
   timing.upper_zeros = rule.upper_zeros.value_or(UpperZeros{});
   timing.domain = rule.domain.value_or(Domain::Any);
-  if (rules.author) {
-    timing.origin = rules.author->origin;
-    timing.source = rules.author->source;
-  }
+  const auto credit = [&](const Correction& giver) {
+    timing.origin = giver.origin;
+    timing.source = giver.source;
+  };
+  if (rules.author) credit(*rules.author);
+  if (rules.amender && rules.amender->origin > timing.origin) credit(*rules.amender);
   return timing;
 }
 

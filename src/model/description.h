@@ -53,6 +53,7 @@ struct Correction {
 
   Origin origin = Origin::Published;
   std::string source;
+  bool is_from_user = false;
 };
 
 struct Rule {

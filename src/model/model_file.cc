@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "backend/cpu_names.h"
+#include "backend/vocabulary.h"
 #include "base/text.h"
 #include "model/built_in.h"
 #include "model/pipeline_reader.h"
@@ -302,6 +303,16 @@ class ModelMerger {
     }
   }
 
+  void read_extensions(const ModelValue& section) {
+    for (const ModelValue& extension : section.members()) {
+      if (extension.boolean()) continue;
+      for (const std::string_view name : extensions_that_need(core_.identity.isa, extension.key()))
+        core_.extension_overrides[std::string(name)] = false;
+    }
+    for (const ModelValue& extension : section.members())
+      core_.extension_overrides[extension.key()] = extension.boolean();
+  }
+
   void read_fusions(const ModelValue& pairs) {
     core_.fusions.clear();
     for (const ModelValue* pair : pairs.items()) {
@@ -328,9 +339,7 @@ class ModelMerger {
       } else if (key == "scalable_vector_bits") {
         core_.scalable_vector_bits = value.integer(0, 2048);
       } else if (key == "extensions") {
-        for (const ModelValue& extension : value.members()) {
-          core_.extension_overrides[extension.key()] = extension.boolean();
-        }
+        read_extensions(value);
       } else {
         value.reject_key();
       }
@@ -351,6 +360,7 @@ class ModelMerger {
 CoreDescription read_user_model(const ModelValue& file) {
   try {
     CoreDescription core = read_model(file);
+    for (Rule& rule : own_rules(file, core)) rule.correction.is_from_user = true;
     check_selectors(file, core);
     return core;
   } catch (const Error& error) {

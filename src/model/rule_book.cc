@@ -68,6 +68,10 @@ MatchedRules RuleBook::match(const Instruction& instruction) const {
     lay_over(rule.correction, matched.correction);
     if (rule.correction.uops || rule.correction.latency || rule.correction.eliminated) {
       matched.author = &rule.correction;
+      matched.amender = nullptr;
+    } else if (rule.correction.is_from_user &&
+               (!matched.amender || rule.correction.origin > matched.amender->origin)) {
+      matched.amender = &rule.correction;
     }
   }
   return matched;

@@ -12,6 +12,8 @@ struct MatchedRules {
   Correction correction;
   // The last rule that gave the uops or the latency of the operation itself.
   const Correction* author = nullptr;
+  // The least trusted rule of a user's file that changed something else since.
+  const Correction* amender = nullptr;
 };
 
 // Finds the rules of a core that select an instruction.

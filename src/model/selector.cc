@@ -109,8 +109,7 @@ Facts facts_of(const Instruction& instruction) {
       instruction.immediate.has_value(),
       updates_an_operand(instruction),
       std::ranges::any_of(instruction.reads, [](auto& in) { return in.role == ReadRole::Merge; }),
-      std::ranges::any_of(instruction.writes,
-                          [](auto& out) { return out.role == WriteRole::StackPointer; }),
+      instruction.moves_stack(),
       instruction.memory && instruction.memory->base && instruction.memory->index};
   Facts facts = instruction.traits.bits();
   facts |= Facts{1} << (kFirstEncodingFact + static_cast<int>(form.encoding));

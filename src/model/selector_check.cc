@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backend/name_pattern.h"
 #include "backend/schedule_table.h"
 #include "backend/vocabulary.h"
 #include "base/text.h"
@@ -67,7 +68,15 @@ std::optional<std::string> check_selector(Selector& selector, Isa isa) {
 void check_each_name(const ModelValue& rule, Isa isa, std::vector<std::string>& warnings) {
   const ModelValue* match = rule.find("match");
   if (!match) return;
-  for (const std::string_view word : split(match->text(), " \t\r\n")) {
+  const std::vector<std::string_view> words = split(match->text(), " \t\r\n");
+  for (const std::string_view word : words) {
+    const std::string name = to_lower(word);
+    if (words.size() > 1 && fits_any(name, "lock rep repe repz repne repnz")) {
+      warnings.push_back(fmt::format(
+          "{}: the other names are selected with or without '{}'; when = \"{}\" selects the prefix",
+          match->place(), word, name == "lock" ? "locked" : "repeated"));
+      continue;
+    }
     std::vector<std::string> names = expand_names(word);
     if (const std::optional<std::string> reason = check_names(names, isa)) {
       warnings.push_back(fmt::format("{}: {}", match->place(), *reason));
@@ -107,6 +116,11 @@ void check_table_ports(const ModelValue& file, const CoreDescription& core,
 
 }  // namespace
 
+std::span<Rule> own_rules(const ModelValue& file, CoreDescription& core) {
+  const ModelValue* list = file.find("instructions");
+  return std::span(core.rules).last(list ? list->items().size() : 0);
+}
+
 void check_selectors(const ModelValue& file, CoreDescription& core) {
   constexpr size_t kMostNamed = 3;
   std::vector<std::string> warnings;
@@ -119,7 +133,7 @@ void check_selectors(const ModelValue& file, CoreDescription& core) {
   check_table_ports(file, core, warnings);
   if (const ModelValue* list = file.find("instructions")) {
     const std::vector<const ModelValue*> values = list->items();
-    const std::span<Rule> own = std::span(core.rules).last(values.size());
+    const std::span<Rule> own = own_rules(file, core);
     for (size_t i = 0; i < own.size(); ++i) {
       if (check(own[i].selector, *values[i]))
         check_each_name(*values[i], core.identity.isa, warnings);

@@ -187,6 +187,10 @@ std::string cause_of_excess(const Study& study, const Prediction& prediction) {
   const Simulation& simulation = prediction.simulation;
   const Bounds& bounds = prediction.bounds;
   const double gap = prediction.cycles - bounds.largest();
+  if (const int width = study.body.pipeline.rename.retire_width;
+      width > 0 && static_cast<double>(study.body.slots) / width > bounds.largest() + gap / 2) {
+    return fmt::format("the core retires only {} slot{} a cycle", width, width == 1 ? "" : "s");
+  }
   if (study.delayed_cycles > std::max(study.colliding_cycles, study.steady_state.cycles)) {
     return "a result of the recurrence is a cycle late whenever a floating-point sum finishes with "
            "it";

@@ -304,7 +304,7 @@ class DependencyLinker {
     const StepNodes& part = parts();
     const Timing& timing = *step().timing;
     const Write& write = instruction().writes[index];
-    if (write.role == WriteRole::WriteBack && part.write_back >= 0) {
+    if (write.role != WriteRole::Result && part.write_back >= 0) {
       return {part.write_back, timing.write_latency[index]};
     }
     if (timing.clears_mask_apart && write.reg.file() == RegisterFile::Predicate) return {};

@@ -25,7 +25,8 @@ class UopLayout {
     const Uop* write_back = find_write_back_uop(step);
     add_loads(step);
     add_operation(step, write_back);
-    if (step.instruction->has(Trait::WriteBack)) {
+    const bool steps_stack = !pipeline_.rename.stack_engine && step.instruction->moves_stack();
+    if (step.instruction->has(Trait::WriteBack) || steps_stack) {
       parts_.write_back = add(write_back ? write_back->ports : 0, 1);
     }
     if (hands_over_value) parts_.renamed_value = add(0, 0);

@@ -252,3 +252,37 @@ def test_input_latencies_override_the_base_s_latency_from_the_destination(porten
     text = ".intel_syntax noprefix\ntop: vpternlogd zmm0, zmm1, zmm2, 1\ndec ecx\njnz top\n"
     [region] = portent.json("analyze", "-", "--model", model, stdin=text)["regions"]
     assert region["bounds"]["dependencies"] == 1
+
+
+def write_model(tmp_path, body, base="skylake"):
+    (tmp_path / "core.toml").write_text(f'version = 1\nextends = "{base}"\n{body}\n')
+    return tmp_path / "core.toml"
+
+
+def test_a_guessed_load_latency_is_not_credited_to_the_base(portent, tmp_path):
+    path = write_model(tmp_path, 'origin = "guessed"\nsource = "mine"\n'
+                                 'instructions = [{ match = "mov", load_latency = 9 }]')
+    assert "guessed" in portent.run("instr", "mov rax, [rbx]", "--model", path).stdout
+    assert "guessed" not in portent.run("instr", "add rax, rbx", "--model", path).stdout
+
+
+@pytest.mark.parametrize("body, steps", [("pop %rax", 1), ("push %rax\npush %rbx\npush %rcx", 3)])
+def test_without_a_stack_engine_each_step_takes_a_cycle(portent, tmp_path, body, steps):
+    path = write_model(tmp_path, "rename.stack_engine = false")
+    assert with_model(portent, path, body)["bounds"]["dependencies"] == steps
+
+
+def test_a_prefix_is_no_part_of_a_name(portent, tmp_path):
+    [warning] = with_rule(portent, tmp_path, 'match = "lock xadd"')["warnings"]
+    assert 'when = "locked"' in warning
+
+
+def test_what_needs_an_extension_goes_off_with_it(portent, tmp_path):
+    path = write_model(tmp_path, "extensions.avx512f = false", "skx")
+    assert "avx512bw" in str(with_model(portent, path, "vpaddb %zmm1, %zmm2, %zmm0")["warnings"])
+    assert not with_model(portent, path, "vpaddb %ymm1, %ymm2, %ymm0")["warnings"]
+
+
+def test_a_narrow_retirement_is_named(portent, tmp_path):
+    region = with_model(portent, write_model(tmp_path, "rename.retire_width = 1"), "nop\n" * 7)
+    assert region["cycles"] == 8 and "retires only 1 slot" in str(region)
