@@ -5,6 +5,7 @@
 
 #include "advise/advisor.h"
 #include "advise/rewrites.h"
+#include "backend/widen.h"
 
 namespace portent {
 namespace {
@@ -64,6 +65,28 @@ std::vector<int> atomic_accumulations(const LoopFacts& facts) {
 }
 
 }  // namespace
+
+std::optional<Advice> advise_on_retry(const LoopFacts& facts) {
+  const std::vector<int> updates =
+      facts.where([&](int i) { return may_lose_race(facts.form(i)) && facts.stays_in_place(i); });
+  const auto counts_trips = [&](int i) {
+    const auto is_outcome = [&](const Use& use) {
+      return std::ranges::binary_search(updates, use.producer);
+    };
+    return facts.code[i].flow == Flow::ConditionalJump && !facts.branches_on_data(i) &&
+           std::ranges::none_of(facts.of[i].inputs, is_outcome);
+  };
+  if (updates.empty() || facts.options.mode != Mode::Loop || !facts.where(counts_trips).empty())
+    return std::nullopt;
+  return Advice{"retry",
+                AdviceLevel::Hint,
+                "Share fewer updates between threads",
+                "This loop tries an atomic update again when another thread has come first. It "
+                "mostly runs once, and a failed try costs far more than predicted.",
+                "If a profile shows time here, let each thread update a copy of its own, as an "
+                "OpenMP reduction does, and merge the copies at the end.",
+                updates};
+}
 
 std::optional<Advice> advise_on_atomics(const Findings& findings) {
   const LoopFacts& facts = findings.facts;

@@ -23,7 +23,11 @@ std::string how_to_avoid_calls(const Findings& findings, CalleeKind kind, std::s
   }
   if (kind == CalleeKind::VectorMath) {
     std::vector<std::string> changes;
-    if (lacks("-ffast-math")) {
+    // glibc declares its vector functions to gfortran whatever the flags.
+    if (findings.build.producer.starts_with("GNU Fortran")) {
+      if (findings.flags.optimization != 3)
+        changes.push_back(fmt::format("With -O3, gfortran can call {} on whole vectors.", names));
+    } else if (lacks("-ffast-math")) {
       changes.push_back(
           fmt::format("With -O3 -ffast-math, GCC can call {} on whole vectors. Clang also needs "
                       "-fveclib=libmvec, and has fewer such functions.",
@@ -36,6 +40,8 @@ std::string how_to_avoid_calls(const Findings& findings, CalleeKind kind, std::s
     }
     if (!changes.empty()) return join(changes, " ");
   }
+  if (kind == CalleeKind::VectorVersion && findings.flags.generic_target)
+    return fmt::format("Build with {}, for a version of {} that suits the core.", target, names);
   if (kind == CalleeKind::StrictMath && lacks("-ffast-math")) {
     return fmt::format("With -ffast-math and {}, GCC can replace {} by a few instructions.", target,
                        names);
@@ -69,17 +75,20 @@ std::optional<Advice> advise_on_calls(const Findings& findings) {
   for (const auto& [kind, names] : callees) {
     changes.push_back(how_to_avoid_calls(findings, kind, join_as_prose(names)));
   }
-  return Advice{"call",
-                AdviceLevel::Hint,
-                callees.contains(CalleeKind::Other)
-                    ? "Inline the calls, or move them out of the loop"
-                    : "Avoid the library calls",
-                fmt::format("{} makes {}. Calls prevent vectorization, and the callees' "
-                            "time is in none of these figures.",
-                            facts.loop.paths.size() > 1 ? "This path" : "Each iteration",
-                            several(calls.size(), "call", "calls")),
-                join(changes, " "),
-                calls};
+  const bool are_vectorized = callees.size() == 1 && callees.contains(CalleeKind::VectorVersion);
+  return Advice{
+      "call",
+      AdviceLevel::Hint,
+      callees.contains(CalleeKind::Other) ? "Inline the calls, or move them out of the loop"
+      : are_vectorized                    ? "Spend less time in vector functions"
+                                          : "Avoid the library calls",
+      fmt::format("{} makes {}. {}, and the callees' "
+                  "time is in none of these figures.",
+                  facts.loop.paths.size() > 1 ? "This path" : "Each iteration",
+                  several(calls.size(), "call", "calls"),
+                  are_vectorized ? "The work is on whole vectors" : "Calls prevent vectorization"),
+      join(changes, " "),
+      calls};
 }
 
 }  // namespace portent

@@ -192,7 +192,7 @@ std::optional<Advice> advise_layout(const Findings& findings) {
                           [&](int i) { return facts.of[i].walk == Walk::VariableStride; })) {
     change +=
         " If a stride in a register is really one element, make it a constant (in Fortran, declare "
-        "the array `contiguous`).";
+        "the array `contiguous`, or pass a pointer to an argument of explicit shape).";
     if (findings.flags.optimization != 3 && !facts.loop.has_wider_version)
       change += " With -O3, compilers add a version for that case.";
   }

@@ -38,6 +38,12 @@ std::vector<std::string> missing_vector_flags(const Findings& findings) {
                                               findings.vectorized->vector_bits));
 }
 
+// Below -O3, GCC packs the statements of one iteration, such as a complex product, but makes few
+// vector loops.
+bool lacks_gcc_vectorizer(const CompilerFlags& flags) {
+  return flags.compiler && !flags.compiler->is_clang && flags.optimization.value_or(3) < 3;
+}
+
 // The compiler was free to make this vector loop and did not, for a reason that no flag removes.
 bool compiler_declined(const Findings& findings, const VectorObstacles& obstacles) {
   if (!is_scalar_loop(findings.facts)) return missing_vector_flags(findings).empty();
@@ -48,7 +54,8 @@ bool compiler_declined(const Findings& findings, const VectorObstacles& obstacle
 
 std::vector<std::string> build_steps(const Findings& findings, const VectorObstacles& obstacles) {
   std::vector<std::string> flags = missing_vector_flags(findings);
-  if (is_scalar_loop(findings.facts) && findings.flags.optimization != 3)
+  if (is_scalar_loop(findings.facts) ? findings.flags.optimization != 3
+                                     : lacks_gcc_vectorizer(findings.flags))
     flags.insert(flags.begin(), "-O3");
   if (obstacles.checks_errno) flags.emplace_back("-fno-math-errno");
   std::vector<std::string> steps;
@@ -114,7 +121,7 @@ std::string narrowness_evidence(const Findings& findings, const VectorObstacles&
     evidence += fmt::format(" It calls {} on another path, only to set errno.",
                             join_as_prose(findings.facts.loop.callees));
   }
-  if (compiler_declined(findings, obstacles)) {
+  if (compiler_declined(findings, obstacles) && !lacks_gcc_vectorizer(findings.flags)) {
     evidence +=
         " The compiler had the flags for vectors, so something held it back, unless this loop only "
         "finishes a wider one.";
@@ -144,7 +151,7 @@ std::optional<Advice> advise_vectorizing(const Findings& findings) {
   const VectorObstacles obstacles(findings);
   const bool declined = compiler_declined(findings, obstacles);
   std::vector<std::string> steps;
-  if (!declined) steps = build_steps(findings, obstacles);
+  if (!declined || lacks_gcc_vectorizer(findings.flags)) steps = build_steps(findings, obstacles);
   if (is_scalar) add_source_steps(findings, obstacles, steps);
 
   Advice advice{is_scalar ? "vectorize" : "widen",

@@ -52,8 +52,12 @@ Advisor advise_on_serial_chain;
 // advice_memory.cc
 Advisor advise_restrict, advise_on_spills, advise_on_carried_store, advise_on_failed_forwarding;
 // advice_instructions.cc
-Advisor advise_on_divisions, advise_on_addressing, advise_on_sse_avx_mix, advise_on_atomics,
-    advise_on_microcode, advise_alignment;
+Advisor advise_on_divisions, advise_on_addressing, advise_on_sse_avx_mix, advise_on_microcode,
+    advise_alignment;
+// advice_atomics.cc
+Advisor advise_on_atomics;
+// For a loop that only repeats an atomic update, to which no other advice or what-if applies.
+std::optional<Advice> advise_on_retry(const LoopFacts& facts);
 
 // The instructions that the what-ifs of the same names rewrite.
 std::vector<int> scalar_integer_work(const LoopFacts& facts);

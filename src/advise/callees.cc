@@ -24,6 +24,7 @@ CalleeKind kind_of_callee(std::string_view name) {
        "sinh sinhf cosh "
        "coshf tanh tanhf exp expf exp2 exp2f expm1 expm1f log logf log2 log2f log10 "
        "log10f log1p log1pf pow powf cbrt cbrtf hypot hypotf erf erff erfc erfcf"},
+      {CalleeKind::VectorVersion, "_ZGV*"},
       {CalleeKind::StrictMath,
        "cabs cabsf fmin fminf fmax fmaxf round roundf lround lroundf llround llroundf"},
       {CalleeKind::ComplexArithmetic, "__mulsc3 __muldc3 __mulxc3 __divsc3 __divdc3 __divxc3"},
@@ -31,7 +32,7 @@ CalleeKind kind_of_callee(std::string_view name) {
       {CalleeKind::Runtime,
        "__*ti3 __*tf3 __powi?f2 _gfortran_* __tls_get_addr memcpy memmove memset memcmp memchr "
        "strlen strcmp strncmp "
-       "_ZGV* free operator?delete* strchr strrchr strstr strcpy strncpy strnlen strcasecmp "
+       "free operator?delete* strchr strrchr strstr strcpy strncpy strnlen strcasecmp "
        "strncasecmp bcmp toupper "
        "tolower __ctype_* __errno_location fmod fmodf remainder remainderf ldexp ldexpf scalbn "
        "scalbnf frexp frexpf modf modff lgamma lgammaf tgamma tgammaf cexp cexpf csqrt csqrtf carg "

@@ -13,6 +13,7 @@ enum class CalleeKind : uint8_t {
   MissingInstruction,  // stands in for an instruction that the build's target lacks
   Atomic,              // the same, for an atomic instruction that the core may lack too
   VectorMath,          // the C library has a version for vectors
+  VectorVersion,       // it is that version
   StrictMath,          // an instruction would do, but for NaNs or halfway cases
   ComplexArithmetic,   // sorts out infinities and NaNs
   Allocation,          // takes memory from the heap

@@ -150,6 +150,10 @@ CodeQuality assess_path(const PredictedPath& path, const BuildFacts& build) {
   CodeQuality quality{.metrics = measure_code(facts)};
   const bool returns = std::ranges::count(path.code, Flow::Return, &Instruction::flow) > 0;
   if (returns || facts.loop.ends_in_tail_call) return quality;
+  if (auto advice = advise_on_retry(facts)) {
+    quality.advice = {std::move(*advice)};
+    return quality;
+  }
   const Findings findings{facts, read_compiler_flags(build.producer), build,
                           vectorize(facts, Widening::Everything), quality};
   predict_what_ifs(findings, quality);

@@ -81,7 +81,7 @@ void warn_of_unbounded_instructions(Region& region) {
       } else if (form.operation == Operation::System &&
                  fits_any(form.mnemonic, kWaitingMnemonics)) {
         waiting.insert(form.mnemonic == "sys" ? "a cache operation such as dc" : form.mnemonic);
-      } else if (fits_any(form.mnemonic, "stxr* stlxr* stxp stlxp")) {
+      } else if (is_exclusive_store(form)) {
         exclusive.insert(form.mnemonic);
       } else if (form.bypasses_caches) {
         streaming.insert(form.mnemonic);

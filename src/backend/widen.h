@@ -52,6 +52,10 @@ bool adds_neighbouring_lanes(const Form& form);
 // otherwise 0. Its stand-in is a shuffle with an access.
 int interleaved_vectors(const Form& form);
 
+bool is_exclusive_store(const Form& form);
+// That, or a compare-and-swap: it fails if another thread has written first.
+bool may_lose_race(const Form& form);
+
 // SVE's `whilelo` and its kin turn a counter and its bound into a mask.
 bool masks_by_counter(const Form& form);
 

@@ -86,6 +86,14 @@ int interleaved_vectors(const Form& form) {
   return interleaves ? form.opcode_name[2] - '0' : 0;
 }
 
+bool is_exclusive_store(const Form& form) {
+  return form.isa == Isa::AArch64 && fits_any(form.mnemonic, "stxr* stlxr* stxp stlxp");
+}
+
+bool may_lose_race(const Form& form) {
+  return is_exclusive_store(form) || fits_any(form.mnemonic, "cmpxchg* cas*");
+}
+
 bool masks_by_counter(const Form& form) {
   return fits_any(form.mnemonic, "whilel? whileg? whileh?");
 }

@@ -102,6 +102,8 @@ Compiled compile_to_assembly(const std::string& path, std::span<const std::strin
   const Language language = *language_of(path);
   std::vector<std::string> command = compiler_command(language);
   command.emplace_back("-g");
+  // gfortran would take it for the linker's.
+  if (path.ends_with(".f77")) command.insert(command.end(), {"-x", "f77"});
   append_without_dependency_flags(arguments, command);
   const auto optimises = [](const std::string& argument) { return argument.starts_with("-O"); };
   if (path.ends_with(".S")) {

@@ -165,3 +165,36 @@ def test_an_integer_that_is_needed_anyway_is_no_rounding(advised):
     assert "target" not in advised(
         "void f(float *restrict o, float *x, float *t, long n) { for (long i = 0; i < n; i++) {"
         "int k = x[i]; o[i] = t[k] * (x[i] - k); } }", "gcc", "-O2")
+
+
+@pytest.fixture
+def fortran(portent, tmp_path):
+    def first_loop_s_advice(declaration, statement, flags, name="k.f90"):
+        lines = ["subroutine k(a, b, n)", f"{declaration} a(n), b(n)", statement, "end"]
+        (tmp_path / name).write_text("".join(f"      {line}\n" for line in lines))
+        done = portent.run(tmp_path / name, "--cpu", "skylake", "--format", "json", "--",
+                           *flags.split())
+        return advice(json.loads(done.stdout)["regions"][0])
+    return first_loop_s_advice
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O2 -march=skylake"])
+def test_gcc_needs_o3_for_more_than_one_complex_number(fortran, flags):
+    item = fortran("complex(8)", "a = a * b", flags)["widen"]
+    assert "-O3" in item["change"] and "had the flags" not in item["evidence"]
+
+
+def test_gfortran_calls_vector_functions_without_fast_math(fortran):
+    scalar = fortran("real(8)", "a = exp(b)", "-O2", "k.f77")["call"]["change"]
+    assert "-O3" in scalar and "-ffast-math" not in scalar
+    vector = fortran("real(8)", "a = exp(b)", "-O3")["call"]
+    assert "prevent" not in vector["evidence"] and "-march=skylake" in vector["change"]
+
+
+@pytest.mark.parametrize("text, cpu, retries", [
+    ("top: lea (%rax,%rsi), %rdx; lock cmpxchg %rdx, (%rdi); jne top", "skylake", True),
+    ("top: lea (%rax,%rsi), %rdx; lock cmpxchg %rdx, (%rdi); dec %ecx; jne top", "skylake", False),
+    ("top: ldxr x1, [x0]; add x1, x1, x2; stxr w3, x1, [x0]; cbnz w3, top", "N1", True)])
+def test_a_retry_is_told_from_a_loop_that_works(portent, text, cpu, retries):
+    [region] = portent.regions(text.replace("; ", "\n"), cpu)
+    assert (list(advice(region)) == ["retry"]) == retries
