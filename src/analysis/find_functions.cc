@@ -37,8 +37,12 @@ auto symbols_of(const Program& program, const Function& function) {
 
 // Fortran ignores case, and its compilers write a name in small letters.
 bool fits_as_fortran(std::string_view symbol, const std::string& pattern) {
-  return !symbol.starts_with("_Z") && (symbol.ends_with('_') || contains(symbol, "_MOD_")) &&
-         name_fits(std::string(symbol), symbol, to_lower(pattern));
+  if (symbol.starts_with("_Z") || !(symbol.ends_with('_') || contains(symbol, "_MOD_")))
+    return false;
+  std::string wanted = to_lower(pattern);
+  if (const size_t scope = wanted.find("::"); scope != std::string::npos)
+    wanted = "__" + wanted.replace(scope, 2, "_MOD_");
+  return name_fits(std::string(symbol), symbol, wanted);
 }
 
 bool symbol_fits(std::string_view symbol, const std::string& pattern) {
@@ -95,9 +99,15 @@ std::vector<const Function*> find_functions_and_parts(const Program& program,
   std::set<std::string_view> symbols;
   for (const Function* function : found) symbols.insert(function->symbol);
   symbols.erase("");
+  // An older Clang's parallel regions have no name of their function, but lie right behind it.
+  bool follows_named = false;
   for (const Function& function : program.image.functions) {
-    if (!named.contains(&function) && symbols.contains(whole_of(function.symbol)))
+    if (!function.symbol.starts_with(kClangOutlined)) follows_named = false;
+    if (named.contains(&function)) {
+      follows_named = !function.symbol.starts_with(kClangOutlined);
+    } else if (follows_named || symbols.contains(whole_of(function.symbol))) {
       found.push_back(&function);
+    }
   }
   return found;
 }

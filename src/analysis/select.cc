@@ -194,7 +194,16 @@ class RegionChooser {
   void add_chosen_loop(const Selection& selection) {
     const LoopChoice choice = parse_loop_choice(program_, selection.loop);
     const std::string_view pattern = choice.function.empty() ? selection.function : choice.function;
-    for (const Function* function : find_functions(program_, pattern)) {
+    add_loops_of(find_functions(program_, pattern), choice);
+    if (regions_.empty() && choice.function.empty())
+      add_loops_of(find_functions_and_parts(program_, pattern), choice);
+    if (regions_.empty()) {
+      fail("{}: there is no loop '{}'; 'portent loops' lists them", program_.name, selection.loop);
+    }
+  }
+
+  void add_loops_of(const std::vector<const Function*>& functions, const LoopChoice& choice) {
+    for (const Function* function : functions) {
       const auto address = std::ranges::find_if(
           choice.addresses, [&](uint64_t each) { return function->range.contains(each); });
       if (choice.number == 0 && address == choice.addresses.end()) continue;
@@ -205,9 +214,6 @@ class RegionChooser {
       } else if (const int block = flow.graph.block_at(*address); block >= 0) {
         add_loop(flow, flow.forest.loop_of_block[block]);
       }
-    }
-    if (regions_.empty()) {
-      fail("{}: there is no loop '{}'; 'portent loops' lists them", program_.name, selection.loop);
     }
   }
 

@@ -11,8 +11,7 @@ namespace {
 // "f.constprop.0" and "f() [clone .isra.0]" are still f.
 std::string without_clone_suffix(const std::string& function) {
   // Older Clangs number the parallel regions of all functions in one series.
-  constexpr std::string_view kOutlined = ".omp_outlined.";
-  if (function.starts_with(kOutlined)) return std::string(kOutlined);
+  if (function.starts_with(kClangOutlined)) return std::string(kClangOutlined);
   size_t end = std::string::npos;
   for (const char* suffix : {" [clone ", " (.", ".constprop", ".isra", ".part.", ".lto_priv",
                              ".llvm.", ".specialized"}) {

@@ -91,7 +91,7 @@ class ListingTranslator {
         if (row.address) function_addresses_.emplace(function, *row.address);
         // Static functions may share a name, and stripped code has that of its section.
         const int count = ++function_counts_[function];
-        if (count > 1 || function.starts_with('.'))
+        if (count > 1 || (function.starts_with('.') && !function.starts_with(kClangOutlined)))
           row.function = source_.keep(fmt::format("{} #{}", function, count));
       }
       if (!row.section.empty()) parts_of_sections_[row.section].push_back(row.part);

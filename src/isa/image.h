@@ -64,6 +64,9 @@ struct Relocation {
   int64_t addend = 0;
 };
 
+// How the symbols of an older Clang's parallel regions start.
+constexpr std::string_view kClangOutlined = ".omp_outlined.";
+
 struct Function {
   // Empty for bare code, and for the functions of a stripped binary.
   std::string_view symbol;

@@ -89,3 +89,26 @@ def test_a_rust_name_with_an_equals_sign_is_no_alias(portent):
 def test_a_demangled_alias_is_skipped(portent, alias):
     result = portent.json("-", "--cpu", "skylake", stdin=f"{alias}\nf:\nnop\n.L2:\njne .L2\nret\n")
     assert ([each["function"] for each in result["regions"]], result["warnings"]) == (["f"], [])
+
+
+def test_an_older_clang_s_parallel_regions_follow_their_function(portent):
+    text = "".join(map(function, ["f", ".omp_outlined.", ".omp_outlined..1", "g",
+                                  ".omp_outlined..2"]))
+    assert chosen(portent, text, "f") == ["f", ".omp_outlined.", ".omp_outlined..1"]
+
+
+def test_a_listing_keeps_the_name_of_a_parallel_region(portent):
+    text = "0000000000000000 <.omp_outlined.>:\n   0:\tff c9\tdec %ecx\n   2:\t75 fc\tjne 0\n"
+    [region] = portent.regions(text, "skylake", "--loop", ".omp_outlined.:1")
+    assert region["function"] == ".omp_outlined."
+
+
+def test_a_loop_s_number_may_be_that_in_a_part(portent):
+    text = ".type f, @function\nf: ret\n" + function("f._omp_fn.0")
+    [region] = portent.regions(text, "skylake", "--function", "f", "--loop", "1")
+    assert region["function"] == "f._omp_fn.0"
+
+
+def test_a_fortran_name_may_have_its_module_in_front(portent):
+    text = function("__blas_MOD_dot") + function("__mine_MOD_dot")
+    assert chosen(portent, text, "Blas::dot") == ["__blas_MOD_dot"]
