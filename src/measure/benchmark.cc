@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backend/decoder.h"
 #include "measure/code_habits.h"
 #include "measure/host_kinds.h"
 #include "measure/memory_map.h"
@@ -217,6 +218,15 @@ LoadedBenchmark choose_counts(const Benchmark& benchmark, const CodeHabits& habi
   return {.unroll = unroll, .loop_count = benchmark.loop_count.value_or(trips > 1 ? trips : 0)};
 }
 
+// Bytes that end in the middle of an instruction take in what follows them, which then faults.
+void blame_broken_code(const Bytes& code, const CodeFault& fault) {
+  try {
+    decode_all(Isa::X86, code);
+  } catch (const Error& error) {
+    fail("{}; running them gave: {}", error.what(), fault.what());
+  }
+}
+
 }  // namespace
 
 LoadedBenchmark load_benchmark(Sandbox& sandbox, const Benchmark& benchmark, double time_limit) {
@@ -306,7 +316,14 @@ Measurement measure(Stopwatch& stopwatch, const Benchmark& benchmark, std::span<
 Measurement measure_with_retry(Stopwatch& stopwatch, const Benchmark& benchmark,
                                std::span<const Event> events, const Effort& effort) {
   constexpr double kCyclesOfQuickRun = 100'000;
-  const auto again = [&] { return measure(stopwatch, benchmark, events, effort); };
+  const auto again = [&] {
+    try {
+      return measure(stopwatch, benchmark, events, effort);
+    } catch (const CodeFault& fault) {
+      blame_broken_code(benchmark.code, fault);
+      throw;
+    }
+  };
   Measurement first = again();
   if (!benchmark.one_time_init.empty()) return first;
   const bool is_quick =

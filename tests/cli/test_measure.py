@@ -97,6 +97,7 @@ def test_init_runs_before_the_code(portent):
     # The harness's own syscall instruction is no way in either.
     ("mov eax, 11; mov ecx, 0x70000000; jmp rcx", "system call (munmap)"),
     ("again: jmp again", "endless loop"),
+    ("imul rax, rax; .byte 0xb9", "bytes at offset 4 are not an x86-64 instruction"),
     ("call elsewhere", "does not define elsewhere"),
     ("add x0, x0, x1", "only x86-64"),
 ])

@@ -315,3 +315,13 @@ def test_a_false_dependency_is_sought_for_one_cycle_too(portent):
     titles = [one["title"] for one in result["experiments"]]
     assert "Its destination, slowly made" in titles or not result["quiet"]
     assert "false dependency" not in " ".join(result["notes"]) or not result["quiet"]
+
+
+def test_the_chain_through_a_store_s_mask_keeps_it_full(portent):
+    if "avx512f" not in pathlib.Path("/proc/cpuinfo").read_text():
+        pytest.skip("needs AVX-512")
+    report = portent.json("instr", "vmovups [rdi]{k1}, zmm0", "--cpu", "skx", "--measure",
+                          "--verbose")
+    codes = [str(one["code"]) for one in report["instructions"][0]["measured"]["experiments"]
+             if one["title"].startswith("Latency from k1")]
+    assert codes and all(re.search(r"or r12d, -1.*kmovw k1", code, re.DOTALL) for code in codes)

@@ -199,6 +199,9 @@ std::optional<Bridge> BridgeBuilder::memory_bridge(const Subject& subject, const
   std::optional<Bridge> first = load ? move : to_general(subject, output, kGeneralTemporary);
   const std::optional<Bridge> second = load ? from_general(kGeneralTemporary, input) : move;
   if (!first || !second) return std::nullopt;
+  // The stored data could make an empty mask, under which nothing is stored.
+  if (load && input.is_register(RegisterFile::Predicate) && subject.instruction().masks_access())
+    first->append({{fmt::format("or {}, -1", x86_name(kGeneralTemporary, 32))}, 1});
   first->append(*second);
   return first;
 }

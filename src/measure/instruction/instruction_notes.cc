@@ -66,6 +66,19 @@ void note_waiting_chain(InstructionMeasurement& result) {
       "or for microcode.");
 }
 
+// Microcode can make a store's address so late that the load behind it goes first.
+void note_repeated_load(InstructionMeasurement& result) {
+  constexpr double kSlowestForwarding = 30;
+  const auto is_slow = [&](const Latency& one) {
+    return one.to.kind == Operand::Kind::Memory &&
+           one.cycles > result.throughput(one.values)->cycles + kSlowestForwarding;
+  };
+  if (std::ranges::none_of(result.latencies, is_slow)) return;
+  result.notes.emplace_back(
+      "So long a trip through memory may be the cost of a load that passed the store and was "
+      "repeated. A later load can have the value sooner.");
+}
+
 void note_other_register(const Instruction& given, const Instruction& timed,
                          InstructionMeasurement& result) {
   const auto reads_stack_pointer = [](const Instruction& instruction) {
@@ -90,8 +103,7 @@ void note_quick_lone_copy(InstructionMeasurement& result) {
     return;
   result.notes.emplace_back(
       "Independent copies were far slower than one that repeats: its time depends on the state "
-      "that "
-      "it finds, as in the caches.");
+      "that it finds, as in the caches.");
 }
 
 void note_too_few_x87_registers(const Subject& subject, InstructionMeasurement& result) {
@@ -123,6 +135,7 @@ void note_caveats(const Instruction& instruction, const Subject& subject,
   note_slower_mask(result);
   note_missing_chain(result);
   note_waiting_chain(result);
+  note_repeated_load(result);
   note_quick_lone_copy(result);
   note_other_register(instruction, subject.instruction(), result);
   note_untimed_address(subject, result);

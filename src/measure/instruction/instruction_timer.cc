@@ -85,13 +85,17 @@ const Latency* InstructionMeasurement::slowest_chain(Values values) const {
   };
   // Then masks are its data.
   const bool has_only_masks = std::ranges::all_of(latencies, is_from_mask);
+  // A chain that does not wait shows only the pace of its code.
+  const auto rank = [](const Latency& one) {
+    return std::pair(one.is_independent != true, one.shown_cycles());
+  };
   for (const bool flags_and_masks : {false, true}) {
     const Latency* longest = nullptr;
     for (const Latency& one : latencies) {
       const bool from_mask = is_from_mask(one) && !has_only_masks;
       if (one.values == values && one.basis != Latency::Basis::RoundTrip &&
           (one.to.is_flags() || from_mask) == flags_and_masks &&
-          (!longest || one.shown_cycles() > longest->shown_cycles())) {
+          (!longest || rank(one) > rank(*longest))) {
         longest = &one;
       }
     }
@@ -254,10 +258,10 @@ void InstructionTimer::measure_uops(const Subject& subject, InstructionMeasureme
 
 InstructionMeasurement InstructionTimer::measure(const Instruction& instruction) {
   InstructionMeasurement result = {.text = print(instruction, Syntax::Intel)};
-  if (!yardsticks_are_sound_) find_yardsticks();
-  laboratory_.begin(true);
   try {
     const Subject subject(with_free_destination(instruction));
+    if (!yardsticks_are_sound_) find_yardsticks();
+    laboratory_.begin(true);
     result.text = print(subject.instruction(), Syntax::Intel);
     result.depends_on_values = subject.is_divider();
     for (const Values values : {Values::Fast, Values::Slow}) {
