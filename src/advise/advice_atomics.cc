@@ -64,19 +64,35 @@ std::vector<int> atomic_accumulations(const LoopFacts& facts) {
   return found;
 }
 
+// The loop goes nowhere, ends when the update succeeds, and, unlike a lock, stores what it makes of
+// the old value.
+bool only_retries(const LoopFacts& facts, int update) {
+  const auto following = [&](std::vector<int> start) {
+    return reachable_from(std::move(start), facts.size(), [&](int i, const auto& visit) {
+      for (const Use& use : facts.of[i].outputs) {
+        if (use.read >= 0) visit(use.consumer);
+      }
+    });
+  };
+  const std::vector<int> accesses = facts.where([&](int i) { return facts.moves_data(i); });
+  const std::vector<bool> from_memory = following(accesses);
+  const std::vector<bool> from_update = following({update});
+  const auto ends_on_outcome = [&](int i) {
+    return facts.code[i].flow == Flow::ConditionalJump && from_update[i];
+  };
+  const auto is_new_value = [&](const Use& use) {
+    return use.read >= 0 && use.producer != update && from_memory[use.producer];
+  };
+  return std::ranges::all_of(accesses, [&](int i) { return facts.stays_in_place(i); }) &&
+         !facts.where(ends_on_outcome).empty() &&
+         std::ranges::any_of(facts.of[update].inputs, is_new_value);
+}
+
 }  // namespace
 
 std::optional<Advice> advise_on_retry(const LoopFacts& facts) {
-  const std::vector<int> updates =
-      facts.where([&](int i) { return may_lose_race(facts.form(i)) && facts.stays_in_place(i); });
-  const auto counts_trips = [&](int i) {
-    const auto is_outcome = [&](const Use& use) {
-      return std::ranges::binary_search(updates, use.producer);
-    };
-    return facts.code[i].flow == Flow::ConditionalJump && !facts.branches_on_data(i) &&
-           std::ranges::none_of(facts.of[i].inputs, is_outcome);
-  };
-  if (updates.empty() || facts.options.mode != Mode::Loop || !facts.where(counts_trips).empty())
+  const std::vector<int> updates = facts.where([&](int i) { return may_lose_race(facts.form(i)); });
+  if (updates.size() != 1 || facts.options.mode != Mode::Loop || !only_retries(facts, updates[0]))
     return std::nullopt;
   return Advice{"retry",
                 AdviceLevel::Hint,

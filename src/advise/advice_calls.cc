@@ -24,9 +24,11 @@ std::string how_to_avoid_calls(const Findings& findings, CalleeKind kind, std::s
   if (kind == CalleeKind::VectorMath) {
     std::vector<std::string> changes;
     // glibc declares its vector functions to gfortran whatever the flags.
-    if (findings.build.producer.starts_with("GNU Fortran")) {
-      if (findings.flags.optimization != 3)
-        changes.push_back(fmt::format("With -O3, gfortran can call {} on whole vectors.", names));
+    if (findings.build.producer.starts_with("GNU Fortran") && findings.flags.optimization != 3) {
+      changes.push_back(
+          fmt::format("With -O3, gfortran can call {} on whole vectors. Only an extreme, a "
+                      "product, rounding or a condition may also need -ffast-math.",
+                      names));
     } else if (lacks("-ffast-math")) {
       changes.push_back(
           fmt::format("With -O3 -ffast-math, GCC can call {} on whole vectors. Clang also needs "

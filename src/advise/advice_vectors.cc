@@ -151,7 +151,7 @@ std::optional<Advice> advise_vectorizing(const Findings& findings) {
   const VectorObstacles obstacles(findings);
   const bool declined = compiler_declined(findings, obstacles);
   std::vector<std::string> steps;
-  if (!declined || lacks_gcc_vectorizer(findings.flags)) steps = build_steps(findings, obstacles);
+  if (!declined) steps = build_steps(findings, obstacles);
   if (is_scalar) add_source_steps(findings, obstacles, steps);
 
   Advice advice{is_scalar ? "vectorize" : "widen",
@@ -161,6 +161,8 @@ std::optional<Advice> advise_vectorizing(const Findings& findings) {
                 "Ask the compiler why, with -fopt-info-vec-missed (GCC) or "
                 "-Rpass-analysis=loop-vectorize (Clang).",
                 data_work(facts)};
+  if (declined && lacks_gcc_vectorizer(findings.flags))
+    advice.change = "Try -O3, unless the source sets the width. " + advice.change;
   // With no change to name, there is no gain to promise.
   if (steps.empty()) return advice;
   const bool is_plain = !declined && !obstacles.branches_on_data && !obstacles.irregular &&

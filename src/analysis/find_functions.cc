@@ -1,12 +1,15 @@
 #include "analysis/find_functions.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "analysis/function_name.h"
+#include "backend/decoder.h"
 #include "backend/demangle.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "flow/page_addresses.h"
 #include "input/words.h"
 
 namespace portent {
@@ -69,6 +72,31 @@ std::string_view whole_of(std::string_view symbol) {
   return is_part ? symbol.substr(0, dot) : "";
 }
 
+std::vector<uint64_t> addresses_named_in(const Image& image, AddressRange code) {
+  if (image.isa != Isa::X86) return addresses_formed_in(image, code);
+  std::vector<uint64_t> addresses;
+  while (const auto instruction = decode(image.isa, image.bytes(code), code.begin)) {
+    if (instruction->linear) addresses.push_back(instruction->linear->constant);
+    if (instruction->immediate) addresses.push_back(*instruction->immediate);
+    code.begin = instruction->end();
+  }
+  return addresses;
+}
+
+// An older Clang's parallel region is known only by its address, which the function hands over.
+void add_unnamed_regions(const Image& image, std::vector<const Function*>& found) {
+  std::map<uint64_t, const Function*> regions;
+  for (const Function& function : image.functions) {
+    if (function.symbol.starts_with(kClangOutlined)) regions[function.range.begin] = &function;
+  }
+  for (const Function* function : found) regions.erase(function->range.begin);
+  for (size_t i = 0; i < found.size() && !regions.empty(); ++i) {
+    for (const uint64_t address : addresses_named_in(image, found[i]->range)) {
+      if (const auto region = regions.extract(address)) found.push_back(region.mapped());
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<const Function*> find_functions(const Program& program, std::string_view pattern) {
@@ -99,16 +127,11 @@ std::vector<const Function*> find_functions_and_parts(const Program& program,
   std::set<std::string_view> symbols;
   for (const Function* function : found) symbols.insert(function->symbol);
   symbols.erase("");
-  // An older Clang's parallel regions have no name of their function, but lie right behind it.
-  bool follows_named = false;
   for (const Function& function : program.image.functions) {
-    if (!function.symbol.starts_with(kClangOutlined)) follows_named = false;
-    if (named.contains(&function)) {
-      follows_named = !function.symbol.starts_with(kClangOutlined);
-    } else if (follows_named || symbols.contains(whole_of(function.symbol))) {
+    if (!named.contains(&function) && symbols.contains(whole_of(function.symbol)))
       found.push_back(&function);
-    }
   }
+  add_unnamed_regions(program.image, found);
   return found;
 }
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
-#include <utility>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -146,7 +145,13 @@ bool CsvColumnReader::continues_like_rows(std::string_view row) const {
   if (separator_ == kNoSeparator || row.find('"') == std::string_view::npos) return false;
   const std::vector<std::string_view> lines = split(row, "\r\n");
   return lines.size() > 1 && std::ranges::all_of(lines, [&](std::string_view line) {
-           return std::cmp_equal(std::ranges::count(line, separator_) + 1, header_fields_);
+           std::string unquoted(line);
+           std::erase(unquoted, '"');
+           std::vector<std::string_view> fields;
+           split_csv_row(unquoted, separator_, fields);
+           return fields.size() == header_fields_ && !fields[column_index_].empty() &&
+                  fields[column_index_].find_first_not_of("0123456789abcdefABCDEF ") ==
+                      std::string_view::npos;
          });
 }
 
@@ -159,9 +164,14 @@ std::optional<CsvCell> CsvColumnReader::next() {
     const std::string_view cell = column_index_ < fields_.size() ? fields_[column_index_] : "";
     // Files that were joined repeat their header.
     if (fields_.empty() || names_column(cell, column_)) continue;
-    return CsvCell{with_single_quotes(cell),        line,
-                   fields_.size() > header_fields_, column_index_ == 0,
-                   separator_ == kNoSeparator,      continues_like_rows(text.substr(0, length))};
+    const std::string_view row = text.substr(0, length);
+    return CsvCell{
+        .text = with_single_quotes(cell),
+        .line = line,
+        .in_long_row = fields_.size() > header_fields_,
+        .is_first_in_row = column_index_ == 0,
+        .is_whole_row = separator_ == kNoSeparator && row.find('"') == std::string_view::npos,
+        .may_hide_rows = continues_like_rows(row)};
   }
   return std::nullopt;
 }

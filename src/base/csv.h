@@ -17,7 +17,7 @@ struct CsvCell {
   // Its row has more fields than the header.
   bool in_long_row = false;
   bool is_first_in_row = false;
-  // The header has one column, so no separator splits the row.
+  // It has no quotes, and the header has one column, so no separator splits the row.
   bool is_whole_row = false;
   // A quoted field of its row spans lines that could be rows themselves.
   bool may_hide_rows = false;

@@ -89,6 +89,7 @@ struct BatchResult {
 // Unlike bytes or words that are written with commas.
 bool has_unequal_fields(std::string_view row) {
   const std::vector<std::string_view> fields = split(row, ",;");
+  if (fields.empty() || split(fields.front(), " ").size() > 1) return false;
   return std::ranges::any_of(fields, [&](std::string_view field) {
     constexpr size_t kLongestByte = std::string_view("0x90").size();
     const size_t first = trim(fields.front()).size();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <ranges>
+#include <tuple>
 
 #include "isa/register_steps.h"
 
@@ -32,6 +33,7 @@ struct Count {
   int64_t step = 0;
   // The other registers of the test that the loop leaves alone.
   std::vector<Register> bounds;
+  std::optional<MemoryAccess> bound_in_memory;
 };
 
 // Nothing unless the last flags come from a stepped register.
@@ -52,6 +54,12 @@ std::optional<Count> find_count(std::span<const Instruction> code) {
       count.counter = read.reg;
       count.step = *step;
     }
+  }
+  const auto moves = [&](Register reg) { return reg && steps[reg.id()] != 0; };
+  if (test->memory && (moves(test->memory->base) || moves(test->memory->index))) {
+    count.bounds.clear();
+  } else {
+    count.bound_in_memory = test->memory;
   }
   return count.counter ? std::optional(count) : std::nullopt;
 }
@@ -76,7 +84,15 @@ bool restarts(std::span<const Instruction> code, const Count& count) {
   const RegisterSteps steps = register_steps(code);
   const std::optional<int64_t> step = steps[count.counter.id()];
   if (!step || (*step != 0 && (*step < 0) != (count.step < 0))) return true;
-  return std::ranges::any_of(count.bounds, [&](Register bound) { return steps[bound.id()] != 0; });
+  const auto place = [](const MemoryAccess& at) {
+    return std::tuple(at.base, at.index, at.displacement);
+  };
+  const auto stores_bound = [&](const Instruction& each) {
+    return each.stores() && place(*each.memory) == place(*count.bound_in_memory);
+  };
+  return std::ranges::any_of(count.bounds,
+                             [&](Register bound) { return steps[bound.id()] != 0; }) ||
+         (count.bound_in_memory && std::ranges::any_of(code, stores_bound));
 }
 
 bool only_decides_on_another_trip(std::span<const Instruction> code) {

@@ -7,10 +7,9 @@ namespace portent {
 namespace {
 
 // Decoding a whole library for one table would take too long, so the encodings are read here.
-void add_formed_addresses(const Section& code, std::vector<uint64_t>& addresses) {
+void add_formed_addresses(std::span<const uint8_t> bytes, uint64_t start,
+                          std::vector<uint64_t>& addresses) {
   constexpr uint64_t kPageBytes = 4096;
-  const std::span<const uint8_t> bytes = code.bytes;
-  const uint64_t start = code.address;
   std::array<std::optional<uint64_t>, 32> pages;
   for (size_t at = 0; at + sizeof(uint32_t) <= bytes.size(); at += sizeof(uint32_t)) {
     uint32_t word = 0;
@@ -39,11 +38,17 @@ void add_formed_addresses(const Section& code, std::vector<uint64_t>& addresses)
 
 }  // namespace
 
+std::vector<uint64_t> addresses_formed_in(const Image& image, AddressRange code) {
+  std::vector<uint64_t> addresses;
+  add_formed_addresses(image.bytes(code), code.begin, addresses);
+  return addresses;
+}
+
 uint64_t next_address_formed(const Image& image, uint64_t data) {
   std::vector<uint64_t>& addresses = image.formed_addresses->sorted;
   std::call_once(image.formed_addresses->found, [&] {
     for (const Section& section : image.sections) {
-      if (section.executable) add_formed_addresses(section, addresses);
+      if (section.executable) add_formed_addresses(section.bytes, section.address, addresses);
     }
     std::ranges::sort(addresses);
   });

@@ -186,7 +186,8 @@ def test_gcc_needs_o3_for_more_than_one_complex_number(fortran, flags):
 
 def test_gfortran_calls_vector_functions_without_fast_math(fortran):
     scalar = fortran("real(8)", "a = exp(b)", "-O2", "k.f77")["call"]["change"]
-    assert "-O3" in scalar and "-ffast-math" not in scalar
+    assert "With -O3, " in scalar
+    assert "-ffast-math" in fortran("real(8)", "a(1) = maxval(exp(b))", "-O3")["call"]["change"]
     vector = fortran("real(8)", "a = exp(b)", "-O3")["call"]
     assert "prevent" not in vector["evidence"] and "-march=skylake" in vector["change"]
 
@@ -194,6 +195,9 @@ def test_gfortran_calls_vector_functions_without_fast_math(fortran):
 @pytest.mark.parametrize("text, cpu, retries", [
     ("top: lea (%rax,%rsi), %rdx; lock cmpxchg %rdx, (%rdi); jne top", "skylake", True),
     ("top: lea (%rax,%rsi), %rdx; lock cmpxchg %rdx, (%rdi); dec %ecx; jne top", "skylake", False),
+    ("top: xor %eax, %eax; lock cmpxchg %rdx, (%rdi); jne top", "skylake", False),
+    ("top: inc %rdx; lock cmpxchg %rdx, (%rdi); mov (%rsi), %rsi; test %rsi, %rsi; jne top",
+     "skylake", False),
     ("top: ldxr x1, [x0]; add x1, x1, x2; stxr w3, x1, [x0]; cbnz w3, top", "N1", True)])
 def test_a_retry_is_told_from_a_loop_that_works(portent, text, cpu, retries):
     [region] = portent.regions(text.replace("; ", "\n"), cpu)

@@ -102,6 +102,8 @@ def test_a_separator_in_an_earlier_field_gets_a_warning(portent, text, is_warned
 @pytest.mark.parametrize("text, warning", [
     ('name,hex,note\nb,4801d8,"\nc,4829d8,"\nd,90,x\n', "look like rows, the first on line 2"),
     ('name,hex,note\nb,4801d8,"two\nlines"\n', None),
+    ('asm,hex\n"add rax, rbx\nret",4801d8c3\n', None),
+    ('hex\n"4801d8,480fafc0"\n48 01 d8; 48 0f af c0\n', None),
     ("hex\n480fafc0,90\n", "unequal length"),
     ("hex\n48,0f,af,c0\n0x48, 0x1, 0xd8\n", None)])
 def test_rows_or_fields_that_run_together_get_a_warning(portent, text, warning):

@@ -91,10 +91,12 @@ def test_a_demangled_alias_is_skipped(portent, alias):
     assert ([each["function"] for each in result["regions"]], result["warnings"]) == (["f"], [])
 
 
-def test_an_older_clang_s_parallel_regions_follow_their_function(portent):
-    text = "".join(map(function, ["f", ".omp_outlined.", ".omp_outlined..1", "g",
-                                  ".omp_outlined..2"]))
-    assert chosen(portent, text, "f") == ["f", ".omp_outlined.", ".omp_outlined..1"]
+def test_an_older_clang_s_parallel_region_belongs_to_the_function_that_names_it(portent):
+    text = (function("f", "lea .omp_outlined.(%rip), %rdx")
+            + function("g", "mov $.omp_outlined..1, %edx")
+            + function(".omp_outlined.") + function(".omp_outlined..1"))
+    assert chosen(portent, text, "f") == ["f", ".omp_outlined."]
+    assert chosen(portent, text, "g") == ["g", ".omp_outlined..1"]
 
 
 def test_a_listing_keeps_the_name_of_a_parallel_region(portent):

@@ -262,3 +262,12 @@ def test_only_a_count_that_starts_anew_makes_a_nest(portent, rest, cycles):
     text = f"f: nop; top: imul %rcx, %rcx; inc %rax; cmp %rdi, %rax; jl top; {rest}; ret\n"
     regions = portent.regions(text.replace("; ", "\n"), "skylake")
     assert [each["cycles"] for each in regions] == cycles
+
+
+@pytest.mark.parametrize("bound, change, cycles", [
+    ("(%rdi)", "addq $8, (%rdi)", 3), ("(%rdi,%rax,8)", "add $8, %rdi", 6)])
+def test_only_a_fixed_place_holds_a_bound(portent, bound, change, cycles):
+    text = (f"f: nop; top: imul %rcx, %rcx; inc %rax; cmp {bound}, %rax; jl top; {change}; "
+            "imul %rcx, %rcx; jmp top\n")
+    [region] = portent.regions(text.replace("; ", "\n"), "skylake")
+    assert region["cycles"] == cycles
