@@ -56,8 +56,9 @@ class DiffCommand : public Command {
           return comparison_text(comparison, threshold_, list_all_, style);
         },
         [&] { return comparison_json(comparison, threshold_); });
-    return threshold_ && comparison.count_slower_than(*threshold_) > 0 ? kExitThresholdPassed
-                                                                       : kExitDone;
+    if (!threshold_ || comparison.count_slower_than(*threshold_) == 0) return kExitDone;
+    if (output_.replaces_file()) print_note(gate_verdict(comparison, *threshold_));
+    return kExitThresholdPassed;
   }
 
  private:

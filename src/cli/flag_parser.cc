@@ -89,6 +89,13 @@ void warn_of_lost_values(const Flag& flag, const std::vector<std::string>& given
       fmt::format("only the last {} counts{}{}", flag.names, advice.empty() ? "" : "; ", advice));
 }
 
+// As from a variable that is not set. Code may well be empty, unlike a file's name or a choice.
+void warn_of_empty_value(const Flag& flag, const std::vector<std::string>& given) {
+  const bool needs_text = flag.advice_on_repeats || flag.value_name == "FILE";
+  if (needs_text && !given.empty() && given.back().empty())
+    print_warning(fmt::format("{} is empty, and is ignored", split(flag.names, ",").back()));
+}
+
 }  // namespace
 
 bool Flags::parse(Arguments arguments) const {
@@ -104,6 +111,8 @@ bool Flags::parse(Arguments arguments) const {
     parser.parse(words);
   } catch (const CLI::CallForHelp&) {
     return false;
+  } catch (const CLI::RequiredError& error) {
+    fail_usage("{}{}", error.what(), dashes == arguments.end() ? "" : " before --");
   } catch (const CLI::ParseError& error) {
     fail_usage("{}", error.what());
   }
@@ -116,6 +125,7 @@ bool Flags::parse(Arguments arguments) const {
     warn_of_lost_values(flag, given);
     if (!given.empty())
       std::for_each(keeps_all ? given.begin() : given.end() - 1, given.end(), flag.store);
+    warn_of_empty_value(flag, given);
   }
   if (dashes != arguments.end()) std::for_each(dashes + 1, arguments.end(), trailing_->store);
   files_.refuse_overwriting();

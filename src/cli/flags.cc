@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/output.h"
 
 namespace portent {
 namespace {
@@ -109,11 +108,7 @@ void Flags::repeated(std::string_view names, std::string_view value_name,
 }
 
 void Flags::input_file(std::string_view names, std::string& path, std::string_view help) {
-  const auto store = [&path, name = long_flag_name(names)](const std::string& text) {
-    if (text.empty()) print_warning(fmt::format("{} is empty, and is ignored", name));
-    path = text;
-  };
-  value(names, "FILE", store, help);
+  value(names, "FILE", path, help);
   files_.inputs.push_back({long_flag_name(names), &path});
 }
 

@@ -96,6 +96,7 @@ std::string bash_completion() {
   local commands='{}' command=${{COMP_WORDS[1]}} words= listed=
   [[ " $commands " == *" $command "* ]] || command=analyze
   [[ " ${{COMP_WORDS[*]:0:COMP_CWORD}} " == *" -- "* ]] && return
+  [[ $current == = ]] && current=
   [[ $previous == = ]] && previous=${{COMP_WORDS[COMP_CWORD-2]}}
   [[ $previous == -[^-]?* ]] && previous=-$previous
   [[ $current == *,* ]] && listed=${{current%,*}}, current=${{current##*,}}

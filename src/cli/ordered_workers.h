@@ -1,12 +1,17 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <condition_variable>
 #include <exception>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <system_error>
 #include <thread>
 #include <vector>
+
+#include "cli/output.h"
 
 namespace portent {
 
@@ -54,7 +59,12 @@ void run_in_order(size_t jobs, Read read, Work work, Write write) {
   };
 
   std::vector<std::jthread> threads;
-  for (size_t i = 1; i < jobs; ++i) threads.emplace_back(worker);
+  try {
+    while (threads.size() + 1 < jobs) threads.emplace_back(worker);
+  } catch (const std::system_error& error) {
+    print_warning(
+        fmt::format("using {} of {} threads: {}", threads.size() + 1, jobs, error.what()));
+  }
   worker();
   threads.clear();
   if (failure) std::rethrow_exception(failure);

@@ -12,6 +12,8 @@ namespace {
 constexpr std::chrono::milliseconds kRedrawInterval(200);
 constexpr size_t kProgressBarWidth = 30;
 constexpr const char* kWipeLine = "\r\033[K";
+constexpr const char* kStopWrapping = "\033[?7l";
+constexpr const char* kWrap = "\033[?7h";
 
 }  // namespace
 
@@ -39,7 +41,8 @@ void ProgressBar::update(size_t done, size_t total, std::string_view detail) {
     line += fmt::format(" [{:.<{}}] {:3.0f}%, {:.0f} s left", filled, kProgressBarWidth,
                         100 * share, elapsed / share - elapsed);
   }
-  std::fputs(line.c_str(), stderr);
+  // A line that wrapped could not be wiped.
+  std::fputs(fmt::format("{}{}{}", kStopWrapping, line, kWrap).c_str(), stderr);
 }
 
 }  // namespace portent

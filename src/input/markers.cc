@@ -105,7 +105,8 @@ class MarkerPairing {
       warn(marker, "there is no start marker, so the region starts with the code");
       regions_.push_back({marker.name, {section->address, end}, section->address});
     } else {
-      warn(marker, "this end marker closes no region and is ignored");
+      warn(marker,
+           "this end marker closes no region and is ignored; a compiler may have copied it");
     }
     seen_any_ = true;
   }

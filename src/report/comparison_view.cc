@@ -121,16 +121,14 @@ std::string comparison_text(const Comparison& comparison, std::optional<double> 
       text += style.paint(Tone::Warning, fact("Warning", warning));
   }
   if (!threshold) return text;
-  const size_t over = comparison.count_slower_than(*threshold);
-  if (over == 0)
-    return text +
-           style.paint(Tone::Good,
-                       fmt::format("Passed: no loop slowed by more than {:g}%.", *threshold)) +
-           "\n";
-  return text +
-         style.paint(Tone::Bad, fmt::format("Failed: {} slowed by more than {:g}%.",
-                                            count_of(over, "loop"), *threshold)) +
-         "\n";
+  const Tone tone = comparison.count_slower_than(*threshold) == 0 ? Tone::Good : Tone::Bad;
+  return text + style.paint(tone, gate_verdict(comparison, *threshold)) + "\n";
+}
+
+std::string gate_verdict(const Comparison& comparison, double threshold) {
+  const size_t over = comparison.count_slower_than(threshold);
+  if (over == 0) return fmt::format("Passed: no loop slowed by more than {:g}%.", threshold);
+  return fmt::format("Failed: {} slowed by more than {:g}%.", count_of(over, "loop"), threshold);
 }
 
 Json comparison_json(const Comparison& comparison, std::optional<double> threshold) {

@@ -13,6 +13,8 @@ namespace portent {
 // `list_all`.
 std::string comparison_text(const Comparison& comparison, std::optional<double> threshold,
                             bool list_all, const TextStyle& style);
+// The last line of that text.
+std::string gate_verdict(const Comparison& comparison, double threshold);
 Json comparison_json(const Comparison& comparison, std::optional<double> threshold);
 
 }  // namespace portent

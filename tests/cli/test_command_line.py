@@ -102,7 +102,7 @@ def test_help_and_the_manual_page_cover_the_flags(portent):
     ("calibrate --extends ZEN4", "ZEN4"), ("mca -mcpu = hasw", "haswell"),
     ("mca -bottl", "-bottleneck-analysis"), ("iaca -arch hasw", "haswell"), ("diff -fail", ""),
     ("mca -x86-asm-syntax = i", "intel"), ("nanobench --unr", "--unroll_count"),
-    ("generate m", "man"), ("record -- app --cpu hasw", "")])
+    ("--mode =", "loop unrolled"), ("generate m", "man"), ("record -- app --cpu hasw", "")])
 def test_bash_completes(portent, typed, completed):
     script = portent.run("generate", "bash").stdout + (
         f"COMP_WORDS=(portent {typed}); COMP_CWORD={len(typed.split())}\n"
@@ -127,3 +127,8 @@ def test_a_choice_that_a_later_flag_replaces_gets_a_warning(portent, flag, first
     ("--cpu skylake diff a b", 2, "comes before its flags: portent diff")])
 def test_a_flag_that_cannot_act_is_named(portent, words, status, hint):
     assert hint in portent.run(*words.split(), stdin="add %rax, %rbx\n", status=status).stderr
+
+
+@pytest.mark.parametrize("flag", ["--function", "--loop", "--graph", "--output"])
+def test_an_empty_choice_or_file_name_gets_a_warning(portent, flag):
+    assert f"{flag} is empty" in portent.run("-", "--cpu", "SKL", flag, "", stdin=SUM).stderr

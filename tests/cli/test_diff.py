@@ -321,3 +321,11 @@ def test_a_function_may_change_its_return_type(portent, tmp_path, old, new):
             + f"dec %ecx\njnz {name}\nret\n")
     result = portent.json("diff", tmp_path / "1.s", tmp_path / "2.s", "--cpu", "skylake")
     assert [each["change_percent"] for each in result["loops"]] == [100]
+
+
+def test_a_failed_gate_says_so_when_its_report_goes_to_a_file(portent, tmp_path):
+    (tmp_path / "old.s").write_text(function("f", loop(MULTIPLY)))
+    (tmp_path / "new.s").write_text(function("f", loop(2 * MULTIPLY)))
+    done = portent.run("diff", "old.s", "new.s", "--cpu", "skylake", "--fail-above", "5%", "-o",
+                       "d.json", status=3, cwd=tmp_path)
+    assert "1 loop slowed by more than 5%" in done.stderr
