@@ -14,6 +14,12 @@ constexpr uint64_t kLineBytes = 64;
 // Kernels refuse lower addresses to all but root (vm.mmap_min_addr).
 constexpr uint64_t kLowestPage = 0x10000;
 
+// A loop's global data, within reach of a 32-bit displacement from the code.
+constexpr uint64_t kGlobals = 0x5000'0000;
+constexpr uint64_t kGlobalsBytes = 1 << 27;
+// What its vector registers start with, if they only hold integers for general ones.
+constexpr uint64_t kParkedIntegers = kGlobals - kPageBytes;
+
 // Readable and executable. The first page is the driver's.
 constexpr uint64_t kCode = 0x7000'0000;
 constexpr uint64_t kCodeBytes = 64 << 20;

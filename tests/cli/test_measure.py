@@ -626,3 +626,23 @@ def test_a_limit_on_file_sizes_is_named(portent):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
     assert "ulimit -f" in portent.run("measure", "--asm", "nop", status=1, preexec_fn=limit).stderr
+
+
+@pytest.mark.parametrize("rest", [
+    "movq rdx, xmm3\nmov [rdx + 8*rcx], rsi\ninc rcx\nmovq rdx, xmm4\ncmp rcx, rdx\njb top",
+    "movq rdx, xmm3\nmov [rdx], rsi\nadd rdx, 8\nmovq xmm3, rdx\ndec ecx\njnz top",
+    "movq rdx, xmm3\nmov rax, [rdi]\n" + CHAIN + "mov [rdi], rax\nadd rdi, rdx\ndec ecx\njnz top",
+], ids=["base and bound", "pointer", "stride"])
+def test_integers_that_are_kept_in_vector_registers_get_values(portent, rest):
+    result = measured(portent, rest)
+    assert result["exit_test"] == "own" and not result["notes"]
+    assert result["cycles"] < 2 * 24 or not result["quiet"]
+
+
+@pytest.mark.parametrize("product", [
+    "pmuludq xmm0, [rsp]", "movdqa xmm2, [rsp]\npmuludq xmm0, xmm2"])
+def test_a_vector_of_factors_in_the_frame_makes_indices(portent, product):
+    rest = (f"movdqu xmm0, [rsi]\nadd rsi, 16\n{product}\nmovq rdx, xmm0\n"
+            "movsd xmm1, [rdi + 8*rdx]\ndec ecx\njnz top")
+    result = measured(portent, rest)
+    assert result["cycles"] == about(24) and not result["notes"]

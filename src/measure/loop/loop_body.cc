@@ -9,6 +9,7 @@
 #include "isa/control.h"
 #include "measure/code_habits.h"
 #include "measure/loop/loop_globals.h"
+#include "measure/loop/parked_integers.h"
 #include "measure/memory_map.h"
 
 namespace portent {
@@ -97,6 +98,7 @@ LoopBody make_loop_body(std::span<const Instruction> path, Mode mode,
                     body.copies == 1 ? "one copy" : fmt::format("{} copies", body.copies)));
   }
   move_globals(code);
+  body.parked_integers = give_homes_to_parked_integers(code);
   for (int copy = 0; copy < body.copies; ++copy) {
     body.code.insert(body.code.end(), code.begin(), code.end());
   }

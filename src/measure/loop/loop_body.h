@@ -28,6 +28,8 @@ struct LoopBody {
 
   // Global data has been moved to an area of its own.
   std::vector<Instruction> code;
+  // The vector registers whose moves it describes as accesses to memory.
+  std::vector<Register> parked_integers;
   std::vector<Branch> branches;
   // The loads that are to read one of its stores.
   std::vector<AccessPattern> links;

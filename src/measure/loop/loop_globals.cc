@@ -11,11 +11,7 @@
 namespace portent {
 namespace {
 
-using memory_map::kLineBytes;
-
-// Within reach of a 32-bit displacement from the code.
-constexpr uint64_t kGlobals = 0x5000'0000;
-constexpr uint64_t kGlobalsBytes = 1 << 27;
+using namespace memory_map;
 
 // The widest PC-relative access at each address.
 using AccessSizes = std::map<int64_t, int64_t>;

@@ -56,16 +56,30 @@ void shrink_integer_variables(std::span<const Instruction> code, const RegisterR
   }
 }
 
+// The first instruction multiplies integers, or loads a vector for the next that uses it to do so.
+bool starts_with_factor(std::span<const Instruction> code) {
+  auto user = code.begin();
+  if (user->form->operation == Operation::Move && user->form->packed && !user->writes.empty()) {
+    const Register loaded = user->writes[0].reg;
+    user = std::find_if(user + 1, code.end(), [&](const Instruction& each) {
+      return each.is_destination(loaded) || std::ranges::count(each.reads, loaded, &Read::reg) > 0;
+    });
+    if (user == code.end() || std::ranges::count(user->reads, loaded, &Read::reg) == 0)
+      return false;
+  }
+  return user->form->operation == Operation::Multiply && !user->form->floating_point;
+}
+
 // A factor that stays in memory is often a stride. Half of a pointer would be zero or far too long.
 void shrink_factors(std::span<const Instruction> code, const RegisterRoles& roles,
                     LoopLayout& layout) {
-  for (const Instruction& instruction : code) {
-    if (!instruction.loads() || instruction.form->encoding != Encoding::Plain ||
-        instruction.form->operation != Operation::Multiply) {
-      continue;
-    }
-    if (const std::optional<uint64_t> address = layout.fixed_address(*instruction.memory, roles))
-      layout.write(*address, instruction.memory->bytes, 1);
+  for (; !code.empty(); code = code.subspan(1)) {
+    const Instruction& instruction = code.front();
+    if (!instruction.loads() || !starts_with_factor(code)) continue;
+    const std::optional<uint64_t> address = layout.fixed_address(*instruction.memory, roles);
+    const int bytes = instruction.memory->bytes;
+    for (int word = 0; address && word < bytes; word += 8)
+      layout.write(*address + word, std::min(bytes, 8), 1);
   }
 }
 

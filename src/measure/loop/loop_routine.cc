@@ -10,6 +10,7 @@
 #include "measure/host_kinds.h"
 #include "measure/loop/address_log.h"
 #include "measure/loop/branch_steering.h"
+#include "measure/loop/parked_integers.h"
 #include "measure/memory_map.h"
 #include "measure/x87_values.h"
 #include "model/catalog.h"
@@ -100,6 +101,7 @@ void set_up_loop(MachineCode& code, const LoopPlan& plan) {
   code.set_register(kRcx, setting.place.reg ? kSavedFirst : setting.place.address);
   code.append(fmt::format("imul rax, [{}]; add rax, rdx; mov [rcx], {}", kArgument,
                           register_name(Isa::X86, kRax, 8 * setting.place.bytes)));
+  load_parked_integers(code, plan.body->parked_integers);
   for (int number = 0; number < 16; ++number) {
     code.set_register(Register::general(number), plan.layout.registers[number]);
   }
