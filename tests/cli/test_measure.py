@@ -639,10 +639,13 @@ def test_integers_that_are_kept_in_vector_registers_get_values(portent, rest):
     assert result["cycles"] < 2 * 24 or not result["quiet"]
 
 
+@pytest.mark.skipif("avx2" not in pathlib.Path("/proc/cpuinfo").read_text(), reason="needs AVX2")
 @pytest.mark.parametrize("product", [
-    "pmuludq xmm0, [rsp]", "movdqa xmm2, [rsp]\npmuludq xmm0, xmm2"])
+    "vpmuldq ymm1, ymm0, [rsp - 32]", "vmovdqu ymm5, [rsp - 32]\nvpmuldq ymm1, ymm0, ymm5"])
 def test_a_vector_of_factors_in_the_frame_makes_indices(portent, product):
-    rest = (f"movdqu xmm0, [rsi]\nadd rsi, 16\n{product}\nmovq rdx, xmm0\n"
-            "movsd xmm1, [rdi + 8*rdx]\ndec ecx\njnz top")
+    """A product of two pointers is no address."""
+    rest = (f"vmovdqu ymm0, [rsi]\nadd rsi, 32\n{product}\nvmovq rdx, xmm1\n"
+            "vextracti128 xmm2, ymm1, 1\nvmovq rbx, xmm2\nvmovsd xmm3, [rdi + 8*rbx]\n"
+            "vmovsd xmm4, [rdi + 8*rdx]\ndec ecx\njnz top")
     result = measured(portent, rest)
     assert result["cycles"] == about(24) and "made-up" not in str(result["notes"])
